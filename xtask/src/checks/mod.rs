@@ -5,6 +5,7 @@ mod command;
 mod hip;
 mod installs;
 mod loaders;
+mod released;
 mod sycl_runtime;
 mod valgrind;
 
@@ -34,6 +35,7 @@ pub fn all() -> Vec<Check> {
         valgrind::checks(),
         hip::checks(),
         command::checks(),
+        released::checks(),
         installs::checks(),
     ];
     groups.into_iter().flatten().collect()
