@@ -8,7 +8,7 @@ use urox_common::{Error, Result, error};
 
 use crate::heap::Heap;
 use crate::kernels::{MAX_GROUP_ITEMS, MAX_LOCAL_BYTES};
-use crate::{Cpu, host};
+use crate::{Cpu, host, host_memory};
 
 pub struct Device {
     memory_bytes: u64,
@@ -31,8 +31,12 @@ impl Device {
         self.fault.get_or_init(|| error!(DeviceLost, "{cause}"));
     }
 
+    /// What is free is neither claimed here nor in use elsewhere on the host.
     pub fn memory_use(&self) -> MemoryUse {
-        MemoryUse { free: self.memory_bytes - self.used_bytes.load(Relaxed), total: self.memory_bytes }
+        let (unclaimed, host) = (self.memory_bytes - self.used_bytes.load(Relaxed), host_memory::memory_use());
+        // A device that was made larger than the host is a model of another machine.
+        let free = if self.memory_bytes > host.total { unclaimed } else { unclaimed.min(host.free) };
+        MemoryUse { free, total: self.memory_bytes }
     }
 
     /// Takes `bytes` of the device's memory, until the result is dropped.

@@ -14,10 +14,8 @@ pub fn page_bytes() -> usize {
     system_value(libc::_SC_PAGESIZE) as usize
 }
 
-/// Physical memory, or the container's limit if that is less.
-pub fn memory_bytes() -> u64 {
-    let physical = system_value(libc::_SC_PHYS_PAGES) * page_bytes() as u64;
-    number_in("/sys/fs/cgroup/memory.max").map_or(physical, |limit| limit.min(physical))
+pub fn physical_bytes() -> u64 {
+    system_value(libc::_SC_PHYS_PAGES) * page_bytes() as u64
 }
 
 pub fn cache_bytes() -> u64 {

@@ -4,12 +4,14 @@
 //! which the system's compiler builds into a shared object.
 #![allow(unsafe_code, reason = "a driver is raw handles and raw memory throughout")]
 
+mod arena;
 mod compiler;
 mod devices;
 mod events;
 mod graphs;
 mod heap;
 mod host;
+mod host_memory;
 mod image;
 pub mod kernels;
 mod line;
@@ -62,7 +64,7 @@ pub struct Config {
 impl Default for Config {
     /// One device, with all the memory that the process may use.
     fn default() -> Self {
-        Self { devices: 1, memory_bytes: host::memory_bytes() }
+        Self { devices: 1, memory_bytes: host_memory::memory_use().total }
     }
 }
 

@@ -77,7 +77,7 @@ fn mapped(result: *mut libc::c_void) -> io::Result<Address> {
 /// A file of `bytes` zeros that lives in memory, and takes none until it is touched.
 pub fn memory_file(name: &CStr, bytes: u64) -> io::Result<File> {
     // Growing a file past this limit would raise a signal that ends the process.
-    if bytes > limit(libc::RLIMIT_FSIZE).rlim_cur {
+    if bytes > max_file_bytes() {
         return Err(io::ErrorKind::FileTooLarge.into());
     }
     // SAFETY: the name is a C string, and a descriptor that is not negative is new and ours.
@@ -88,31 +88,14 @@ pub fn memory_file(name: &CStr, bytes: u64) -> io::Result<File> {
         }
     };
     file.set_len(bytes)?;
-    Ok(out_of_the_way(file))
+    Ok(file)
 }
 
-/// Each piece of physical memory is a file. Many of them must neither use up the program's
-/// descriptors nor push those beyond what `select` takes.
-fn out_of_the_way(file: File) -> File {
-    if file.as_raw_fd() < 256 {
-        return file;
-    }
-    let files = limit(libc::RLIMIT_NOFILE);
-    // SAFETY: the pointer is to a live struct, and a descriptor that is not negative is new and ours.
-    unsafe {
-        libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: files.rlim_max, ..files });
-        match libc::fcntl(file.as_raw_fd(), libc::F_DUPFD_CLOEXEC, libc::FD_SETSIZE as c_int) {
-            ..0 => file,
-            descriptor => File::from_raw_fd(descriptor),
-        }
-    }
-}
-
-fn limit(resource: libc::__rlimit_resource_t) -> libc::rlimit {
+fn max_file_bytes() -> u64 {
     let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
     // SAFETY: the pointer is to a live struct.
-    unsafe { libc::getrlimit(resource, &mut limit) };
-    limit
+    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
+    limit.rlim_cur
 }
 
 /// What valgrind cannot work out by itself. Without valgrind, these do nothing.

@@ -1,19 +1,17 @@
-//! Plain allocations.
-//!
-//! Device memory is part of one sparse memory file, at an offset equal to its address, so that
-//! another process can map any allocation and none needs a descriptor of its own.
+//! Plain allocations. Those of device memory lie in the [`Arena`].
 
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::RwLock;
 use urox_common::driver::{Address, AllocationInfo, DeviceId, IpcToken, Memory, MemoryKind, MemoryUse, PeerLink};
 use urox_common::{Result, ensure, error};
 
+use crate::arena::Arena;
 use crate::devices::Claim;
 use crate::mapping::{self, Mapping, READ_WRITE, valgrind};
 use crate::{Cpu, host};
@@ -34,22 +32,16 @@ struct Allocation {
     _claim: Option<Claim>,
 }
 
-struct Arena {
-    file: File,
-    process: u32,
-}
-
 #[derive(Default)]
 pub struct Allocations {
     by_base: RwLock<BTreeMap<Address, Allocation>>,
-    arena: OnceLock<io::Result<Arena>>,
+    arena: OnceLock<io::Result<Arc<Arena>>>,
 }
 
 impl Allocations {
     /// Fails where the system allows no such file. Device memory is then private to the process.
-    fn arena(&self) -> Result<&Arena> {
-        let create = || Ok(Arena { file: mapping::memory_file(c"urox-device", 1 << 57)?, process: std::process::id() });
-        let arena = self.arena.get_or_init(create).as_ref();
+    pub fn arena(&self) -> Result<&Arc<Arena>> {
+        let arena = self.arena.get_or_init(|| Arena::new().map(Arc::new)).as_ref();
         let arena = arena.map_err(|cause| error!(Unsupported, "device memory cannot be shared here: {cause}"))?;
         ensure!(arena.process == std::process::id(), Forked, "the device memory belongs to the parent process");
         Ok(arena)
@@ -148,7 +140,7 @@ impl Memory for Cpu {
         let Some((Origin::Allocated, AllocationInfo { kind: MemoryKind::Device, bytes, .. })) = found else {
             return Err(error!(InvalidMemory, "{base:#x} is not the start of a plain device allocation"));
         };
-        let Arena { file, process } = self.allocations.arena()?;
+        let Arena { file, process, .. } = &**self.allocations.arena()?;
         let inode =
             file.metadata().map_err(|cause| error!(Io, "the device's memory file is unreadable: {cause}"))?.ino();
         let words = [TOKEN_MAGIC, u64::from(*process), file.as_raw_fd() as u64, inode, base as u64, bytes as u64, 0, 0];

@@ -1,7 +1,8 @@
-//! Virtual memory. A piece of physical memory is a memory file.
+//! Virtual memory. A piece of physical memory is part of a memory file.
 
 use std::collections::BTreeMap;
 use std::fs::File;
+use std::ops::Range;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::sync::Arc;
 
@@ -9,6 +10,7 @@ use parking_lot::Mutex;
 use urox_common::driver::{Address, AllocationInfo, DeviceId, MemoryKind, Protection, RawPages, VirtualMemory};
 use urox_common::{Result, ensure, error};
 
+use crate::arena::Arena;
 use crate::devices::Claim;
 use crate::mapping::{self, Mapping, READ_WRITE};
 use crate::{Cpu, handle};
@@ -17,9 +19,33 @@ use crate::{Cpu, handle};
 const GRANULE: usize = 2 << 20;
 
 struct Pages {
-    file: File,
-    bytes: usize,
+    backing: Backing,
+    /// Where they lie in the file.
+    range: Range<u64>,
     _claim: Option<Claim>,
+}
+
+enum Backing {
+    Arena(Arc<Arena>),
+    /// Pages that were imported, or made where the system allows no arena.
+    File(File),
+}
+
+impl Pages {
+    fn file(&self) -> &File {
+        match &self.backing {
+            Backing::Arena(arena) => &arena.file,
+            Backing::File(file) => file,
+        }
+    }
+}
+
+impl Drop for Pages {
+    fn drop(&mut self) {
+        if let Backing::Arena(arena) = &self.backing {
+            arena.release_piece(self.range.clone());
+        }
+    }
 }
 
 struct Mapped {
@@ -76,10 +102,15 @@ impl VirtualMemory for Cpu {
     fn create_pages(&self, device: DeviceId, bytes: usize) -> Result<RawPages> {
         self.device(device).check()?;
         let claim = self.device(device).claim(bytes)?;
-        let file = mapping::memory_file(c"urox-pages", bytes as u64).map_err(|cause| {
+        let bytes = bytes as u64;
+        let made = match self.allocations.arena() {
+            Ok(arena) => arena.add_piece(bytes).map(|range| (Backing::Arena(arena.clone()), range)),
+            Err(_) => mapping::memory_file(c"urox-pages", bytes).map(|file| (Backing::File(file), 0..bytes)),
+        };
+        let (backing, range) = made.map_err(|cause| {
             error!(OutOfDeviceMemory, "{bytes} bytes of physical memory could not be made: {cause}")
         })?;
-        Ok(RawPages { device, handle: handle::new(Pages { file, bytes, _claim: Some(claim) }) })
+        Ok(RawPages { device, handle: handle::new(Pages { backing, range, _claim: Some(claim) }) })
     }
 
     unsafe fn destroy_pages(&self, pages: RawPages) -> Result<()> {
@@ -92,11 +123,9 @@ impl VirtualMemory for Cpu {
         let info = AllocationInfo { kind: MemoryKind::Device, device: pages.device, base: address, bytes };
         // SAFETY: the handle is live.
         let pages = unsafe { handle::borrow::<Pages>(pages.handle) };
-        ensure!(
-            offset.saturating_add(bytes) <= pages.bytes,
-            InvalidSize,
-            "the mapping reaches past its physical memory"
-        );
+        let start = pages.range.start.saturating_add(offset as u64);
+        let fits = start.saturating_add(bytes as u64) <= pages.range.end;
+        ensure!(fits, InvalidSize, "the mapping reaches past its physical memory");
         let (reserved, mut mapped) = (self.mappings.reserved.lock(), self.mappings.mapped.lock());
         // Neighbouring reservations may share a mapping.
         let mut covered = address;
@@ -111,7 +140,7 @@ impl VirtualMemory for Cpu {
             "the range at {address:#x} is already mapped"
         );
         // SAFETY: the range is reserved, and nothing is mapped there.
-        unsafe { mapping::replace(address, bytes, libc::PROT_NONE, Some((&pages.file, offset as u64))) }
+        unsafe { mapping::replace(address, bytes, libc::PROT_NONE, Some((pages.file(), start))) }
             .map_err(|cause| error!(OutOfDeviceMemory, "{bytes} bytes could not be mapped at {address:#x}: {cause}"))?;
         mapped.insert(address, Mapped { info, readers: 0, writers: 0, _pages: Arc::clone(&pages) });
         Ok(())
@@ -153,15 +182,21 @@ impl VirtualMemory for Cpu {
 
     unsafe fn export_pages(&self, pages: RawPages) -> Result<OwnedFd> {
         // SAFETY: the handle is live.
-        let file = unsafe { handle::borrow::<Pages>(pages.handle) }.file.try_clone();
+        let pages = unsafe { handle::borrow::<Pages>(pages.handle) };
+        let file = match &pages.backing {
+            Backing::Arena(arena) => arena.export_piece(&pages.range),
+            Backing::File(file) => file.try_clone(),
+        };
         file.map(OwnedFd::from).map_err(|cause| error!(OutOfResources, "the pages could not be exported: {cause}"))
     }
 
     fn import_pages(&self, device: DeviceId, descriptor: BorrowedFd<'_>, bytes: usize) -> Result<RawPages> {
         let refused = |cause| error!(InvalidValue, "the pages could not be imported: {cause}");
         let file = File::from(descriptor.try_clone_to_owned().map_err(refused)?);
-        let length = file.metadata().map_err(refused)?.len();
+        let start = Arena::start_of_export(&file).map_err(refused)?;
+        let length = file.metadata().map_err(refused)?.len().saturating_sub(start);
         ensure!(bytes as u64 <= length, InvalidSize, "the descriptor holds {length} bytes, not {bytes}");
-        Ok(RawPages { device, handle: handle::new(Pages { file, bytes, _claim: None }) })
+        let pages = Pages { backing: Backing::File(file), range: start..start + bytes as u64, _claim: None };
+        Ok(RawPages { device, handle: handle::new(pages) })
     }
 }
