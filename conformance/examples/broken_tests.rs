@@ -33,7 +33,7 @@ fn overruns_a_block(t: &Fixture) -> Outcome {
 
 fn main() -> std::process::ExitCode {
     let adapters = [
-        Adapter::new("cpu", urox_cpu::open),
+        Adapter::new("cpu", urox_cpu::open).expecting_skips(&[("a miracle", "they are rare")]),
         Adapter::new("excused", urox_cpu::open)
             .expecting_failures(&[("quick::panics", "it always has"), ("quick::passes", "it once did")]),
         Adapter::new("absent", || Err(Error::new(ErrorKind::Unavailable, "it has no device"))),
@@ -46,6 +46,10 @@ fn main() -> std::process::ExitCode {
         Test::new("quick::panics", |_| panic!("1 < 2 & \"so on\"")),
         Test::new("quick::skips", |_| skip("a miracle")),
         Test::new("quick::passes", passes),
+        Test::new("lacks::a_promised_capability", |_| skip("VIRTUAL_MEMORY")),
+        Test::new("lacks::another_capability", |_| skip("CLUSTER_LAUNCH")),
+        Test::new("lacks::a_tool", |_| Ok(Err(Error::new(ErrorKind::Unavailable, "no compiler"))?)),
+        Test::new("plain::passes", passes),
         Test::new("unseen::overruns_a_block", overruns_a_block),
     ];
     urox_conformance::run_tests(&adapters, tests)

@@ -18,18 +18,25 @@ pub struct Adapter {
     pub(crate) name: &'static str,
     pub(crate) open: fn() -> Result<Box<dyn Driver>>,
     pub(crate) expected_failures: &'static [(&'static str, &'static str)],
+    pub(crate) expected_skips: Option<&'static [(&'static str, &'static str)]>,
 }
 
 impl Adapter {
     /// The adapter of that name, which `open` opens.
     pub const fn new(name: &'static str, open: fn() -> Result<Box<dyn Driver>>) -> Self {
-        Self { name, open, expected_failures: &[] }
+        Self { name, open, expected_failures: &[], expected_skips: None }
     }
 
     /// Names the tests that it is known to fail, each with the reason. They still run, and one that
     /// passes is an error.
     pub const fn expecting_failures(self, expected_failures: &'static [(&'static str, &'static str)]) -> Self {
         Self { expected_failures, ..self }
+    }
+
+    /// Lists what its tests may lack, each as the first words given to [`skip`] and with the reason.
+    /// Any other skip is then a failure, unless it is for a capability that the adapter does not promise.
+    pub const fn expecting_skips(self, expected_skips: &'static [(&'static str, &'static str)]) -> Self {
+        Self { expected_skips: Some(expected_skips), ..self }
     }
 
     /// Its driver, opened at the first call. A process tests one adapter only.
@@ -43,7 +50,7 @@ impl Adapter {
 pub type Outcome<T = ()> = Result<T, Stop>;
 
 /// Why a test did not pass. `?` turns any error into a failure that names the line, but
-/// `Unavailable`, as for a missing compiler, into a skip.
+/// `Unavailable`, as for a missing compiler, into a skip, which the runner fails unless it is expected.
 #[derive(Debug)]
 pub enum Stop {
     /// The device lacks what is named.

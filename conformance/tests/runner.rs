@@ -46,9 +46,29 @@ fn an_expected_failure_runs_and_must_fail() {
 
 #[test]
 fn an_absent_device_fails_the_run_only_if_it_was_named() {
-    let (code, printed) = run("broken_tests", &["quick::skips"]);
+    let (code, printed) = run("broken_tests", &["quick::skips", "plain::passes"]);
     assert_shows(&printed, &["absent: not run: it has no device", "skip  quick::skips: needs a miracle"]);
-    assert_eq!((code, run("broken_tests", &["--adapter=absent", "--adapter=cpu", "quick::skips"]).0), (0, 1));
+    assert_eq!((code, run("broken_tests", &["--adapter=absent", "--adapter=cpu", "plain::passes"]).0), (0, 1));
+}
+
+#[test]
+fn only_an_expected_skip_passes() {
+    let code_with =
+        |arguments: &[&str]| run("broken_tests", &[&["--adapter=cpu", "quick::passes"], arguments].concat()).0;
+    assert_eq!(code_with(&["quick::skips", "lacks::another_capability"]), 0);
+    assert_eq!(code_with(&["lacks::a_promised_capability"]), 1);
+    assert_eq!(code_with(&["lacks::a_tool"]), 1);
+    assert_eq!(code_with(&["lacks::a_tool", "--allow-skip=compiler"]), 0);
+    assert_eq!(code_with(&["quick::skips", "--forbid-skip=miracle"]), 1);
+}
+
+#[test]
+fn a_run_in_which_everything_is_skipped_fails() {
+    for adapter in ["--adapter=cpu", "--adapter=excused"] {
+        let (code, printed) = run("broken_tests", &[adapter, "quick::skips"]);
+        assert_shows(&printed, &["every test was skipped", "0 passed, 0 failed, 1 skipped"]);
+        assert_eq!(code, 1);
+    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 //! a crash or a hang. So each costs one test, and a GPU starts up only once.
 
 mod report;
+mod skips;
 mod supervisor;
 mod worker;
 
@@ -31,6 +32,12 @@ struct Options {
     /// Leave out the tests whose names contain this
     #[arg(long, value_name = "TEXT")]
     skip: Vec<String>,
+    /// Let a test be skipped if the reason contains this, although the adapter does not expect it
+    #[arg(long, value_name = "TEXT")]
+    allow_skip: Vec<String>,
+    /// Fail a test that is skipped for a reason that contains this, although the adapter expects it
+    #[arg(long, value_name = "TEXT")]
+    forbid_skip: Vec<String>,
     /// Print the names of the tests, and run none
     #[arg(long)]
     list: bool,
@@ -127,7 +134,7 @@ fn supervise(adapters: &[Adapter], tests: &[Test], options: &Options) -> std::io
             for name in if round == 0 { names.clone() } else { shuffled(&names, seed) } {
                 let start = Instant::now();
                 let (verdict, output) = supervisor.run(name, seed)?;
-                let verdict = expecting(adapter, name, verdict);
+                let verdict = expecting(adapter, options, name, verdict);
                 report.add(Record {
                     adapter: adapter.name,
                     test: name.into(),
@@ -154,7 +161,12 @@ fn shuffled<'a>(names: &[&'a str], seed: u64) -> Vec<&'a str> {
     names
 }
 
-fn expecting(adapter: Adapter, name: &str, verdict: Verdict) -> Verdict {
+fn expecting(adapter: Adapter, options: &Options, name: &str, verdict: Verdict) -> Verdict {
+    if let Verdict::Skipped(text) = &verdict
+        && !skips::is_expected(adapter, options, text)
+    {
+        return Verdict::Failed(format!("it was skipped, which is not expected here (see --allow-skip): {text}"));
+    }
     let Some((_, reason)) = adapter.expected_failures.iter().find(|(test, _)| *test == name) else { return verdict };
     match verdict {
         Verdict::Passed => Verdict::Failed(format!("it passed, but is listed as an expected failure: {reason}")),

@@ -77,9 +77,18 @@ impl Report {
         for record in self.records.iter().filter(|record| matches!(record.verdict, Verdict::Failed(_))) {
             say(&format!("failed: --adapter {} --seed {} {}", record.adapter, record.seed, record.test))?;
         }
+        let mut idle_adapters = self.adapters();
+        idle_adapters.retain(|adapter| {
+            let mut records = self.records.iter().filter(|record| record.adapter == *adapter);
+            records.all(|record| matches!(record.verdict, Verdict::Skipped(_)))
+        });
+        for adapter in &idle_adapters {
+            say(&format!("failed: --adapter {adapter}: every test was skipped"))?;
+        }
         let [passed, failed, skipped] = self.count(|_| true);
         say(&format!("{passed} passed, {failed} failed, {skipped} skipped"))?;
-        let is_good = failed == 0 && !self.records.is_empty() && !self.lacks_a_named_adapter;
+        let is_good =
+            failed == 0 && idle_adapters.is_empty() && !self.records.is_empty() && !self.lacks_a_named_adapter;
         Ok(if is_good { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
