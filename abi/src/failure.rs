@@ -6,8 +6,8 @@ use std::cell::RefCell;
 use urox_common::log::{self, Level};
 use urox_common::{Error, ErrorKind};
 
-use crate::c;
 use crate::ffi::Enum;
+use crate::{c, libsycl};
 
 pub(crate) type Result<T = (), E = Failure> = std::result::Result<T, E>;
 
@@ -84,11 +84,14 @@ impl Failure {
         let Details { code, message, driver_code } = *self.0;
         let text = format!("{call}: {message}");
         LAST_ERROR.with_borrow_mut(|last| last.set(&text, driver_code.unwrap_or(code.0 as i32)));
-        // The caller gets the text too, and libsycl puts it in its exception, so it is no warning.
-        log::write(
-            if code == c::Result::ERROR_UNSUPPORTED_ENUMERATION { Level::Debug } else { Level::Info },
-            format_args!("{text}"),
-        );
+        let level = if libsycl::errors::is_news(call, code, driver_code.is_some(), &text) {
+            Level::Error
+        } else if code == c::Result::ERROR_UNSUPPORTED_ENUMERATION {
+            Level::Debug
+        } else {
+            Level::Info
+        };
+        log::write(level, format_args!("{text}"));
         code
     }
 }

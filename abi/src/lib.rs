@@ -3,6 +3,7 @@
 //! - `c/` describes the interface, for every oneAPI release.
 //! - `ffi/` is the boundary: it stops panics and turns pointers into Rust values.
 //! - `entry/` has the entry points, which only translate to the core and back.
+//! - `libsycl/` has what we do only because the caller is Intel's SYCL runtime.
 //!
 //! An adapter becomes a file for Intel's loader with [`export_adapter!`].
 
@@ -21,6 +22,8 @@ pub mod header;
 #[cfg(test)]
 mod installed;
 mod layout;
+mod libsycl;
+mod log_settings;
 
 #[doc(hidden)]
 pub use {entry::adapter::Registration, entry::loader::init_library, handshake::fill_table, layout::left_out};

@@ -1,10 +1,11 @@
-//! Levelled messages, for standard error (`UROX_LOG`) and for a front end's own sink.
+//! Levelled messages, for standard error (`UROX_LOG`), the `log` crate and a front end's own sink.
 
 use std::fmt::Arguments;
+use std::fs::File;
 use std::io::Write;
 use std::sync::{Arc, OnceLock};
 
-use parking_lot::RwLock;
+use crate::sync::StaticMutex;
 
 /// How much a message matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,51 +22,77 @@ pub enum Level {
     Off,
 }
 
-const NAMES: [(&str, Level); 5] = [
-    ("debug", Level::Debug),
-    ("info", Level::Info),
-    ("warn", Level::Warn),
-    ("error", Level::Error),
-    ("off", Level::Off),
+const LEVELS: [(&str, Level, Option<::log::Level>); 5] = [
+    ("debug", Level::Debug, Some(::log::Level::Debug)),
+    ("info", Level::Info, Some(::log::Level::Info)),
+    ("warn", Level::Warn, Some(::log::Level::Warn)),
+    ("error", Level::Error, Some(::log::Level::Error)),
+    ("off", Level::Off, None),
 ];
 
 /// Receives every message, whatever `UROX_LOG` says.
 pub type Sink = Arc<dyn Fn(Level, &str) + Send + Sync>;
 
-static SINK: RwLock<Option<Sink>> = RwLock::new(None);
+static SINK: StaticMutex<Option<Sink>> = StaticMutex::new(None);
+static FALLBACK: OnceLock<(Level, Option<File>)> = OnceLock::new();
 
 /// Sets or removes the sink.
 pub fn set_sink(sink: Option<Sink>) {
-    *SINK.write() = sink;
+    let _old = std::mem::replace(&mut *SINK.lock(), sink);
+}
+
+/// Sets the threshold, and a file in place of standard error, for a process without `UROX_LOG`.
+/// `choose` runs only in such a process, and the first choice stands.
+#[doc(hidden)]
+pub fn set_fallback(choose: impl FnOnce() -> Option<(Level, Option<File>)>) {
+    if level_from_environment().is_none()
+        && let Some(choice) = choose()
+    {
+        _ = FALLBACK.set(choice);
+    }
 }
 
 /// Writes a message. Use [`log!`](crate::log!).
 #[cold]
 pub fn write(level: Level, message: Arguments<'_>) {
-    if level >= threshold() {
-        print(level, message);
+    let (threshold, file) = match FALLBACK.get() {
+        Some((threshold, file)) => (*threshold, file.as_ref()),
+        None => (level_from_environment().unwrap_or(Level::Warn), None),
+    };
+    if level >= threshold {
+        print(file, level, message);
     }
-    let sink = SINK.try_read().and_then(|sink| sink.clone());
+    // A forked child may have inherited a held lock, ours or the logger's.
+    let is_forked = crate::lifecycle::is_forked();
+    if let (Some(level), false) = (LEVELS[level as usize].2, is_forked) {
+        ::log::log!(target: "urox", level, "{message}");
+    }
+    let sink = if is_forked { SINK.try_lock() } else { Some(SINK.lock()) }.and_then(|sink| sink.clone());
     if let Some(sink) = sink {
         sink(level, &message.to_string());
     }
 }
 
-fn print(level: Level, message: Arguments<'_>) {
-    let line = format!("urox: {}: {message}\n", NAMES[level as usize].0);
-    // A closed standard error is no reason to fail the program.
-    _ = std::io::stderr().write_all(line.as_bytes());
+fn print(file: Option<&File>, level: Level, message: Arguments<'_>) {
+    let line = format!("urox: {}: {message}\n", LEVELS[level as usize].0);
+    // A closed output is no reason to fail the program.
+    _ = match file {
+        Some(mut file) => file.write_all(line.as_bytes()),
+        None => std::io::stderr().write_all(line.as_bytes()),
+    };
 }
 
-fn threshold() -> Level {
-    static THRESHOLD: OnceLock<Level> = OnceLock::new();
-    *THRESHOLD.get_or_init(|| {
+fn level_from_environment() -> Option<Level> {
+    static LEVEL: OnceLock<Option<Level>> = OnceLock::new();
+    *LEVEL.get_or_init(|| {
         let text = std::env::var_os("UROX_LOG").unwrap_or_default().to_string_lossy().trim().to_lowercase();
-        let named = NAMES.iter().find(|(name, _)| *name == text).map(|&(_, level)| level);
+        let named = LEVELS.iter().find(|entry| entry.0 == text).map(|entry| entry.1);
         if named.is_none() && !text.is_empty() {
-            print(Level::Warn, format_args!("UROX_LOG={text:?} is not debug, info, warn, error or off; using warn"));
+            let complaint = format!("UROX_LOG={text:?} is not debug, info, warn, error or off; using warn");
+            print(None, Level::Warn, format_args!("{complaint}"));
+            return Some(Level::Warn);
         }
-        named.unwrap_or(Level::Warn)
+        named
     })
 }
 

@@ -3,8 +3,8 @@
 //! A bad value never stops a program: it is named once in a warning, and the default applies.
 
 use std::collections::BTreeSet;
-use std::sync::{Mutex, PoisonError};
 
+use crate::sync::StaticMutex;
 use crate::{Error, Result, error, log};
 
 /// Reads a number of bytes: `4194304`, `4M`, `4MiB`, ` 4 mb` or `1.5G`. Every unit is a power of 1,024.
@@ -86,10 +86,20 @@ pub fn switch(name: &str) -> Option<bool> {
     read(name, parse_switch)
 }
 
+/// The limit on a launch's dynamic local memory that upstream's adapter for `CUDA` or `HIP` would obey.
+#[doc(hidden)]
+pub fn local_memory_limit(backend: &str) -> Option<u32> {
+    let parse = |text: &str| match parse_size(text)? {
+        0 => Err(error!(InvalidValue, "expected a size above zero")),
+        bytes => Ok(u32::try_from(bytes).unwrap_or(u32::MAX)),
+    };
+    ["UR", "SYCL_PI"].iter().find_map(|prefix| read(&format!("{prefix}_{backend}_MAX_LOCAL_MEM_SIZE"), parse))
+}
+
 /// Tells the user that a setting cannot be followed. Each message appears once in a process.
 pub fn report(message: &str) {
-    static REPORTED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    let is_new = REPORTED.lock().unwrap_or_else(PoisonError::into_inner).insert(message.to_owned());
+    static REPORTED: StaticMutex<BTreeSet<String>> = StaticMutex::new(BTreeSet::new());
+    let is_new = REPORTED.lock().insert(message.to_owned());
     if is_new {
         log!(Warn, "{message}");
     }

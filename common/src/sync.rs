@@ -16,6 +16,10 @@ pub(crate) use {
     loom::thread::yield_now,
 };
 
+/// The lock of a `static` under which nothing else is locked or awaited. loom cannot put its own
+/// mutex in a `static`, and no model's thread is ever switched out while it holds this one.
+pub(crate) type StaticMutex<T> = parking_lot::Mutex<T>;
+
 /// loom's mutex, with parking_lot's signatures.
 #[cfg(loom)]
 #[derive(Debug, Default)]
@@ -61,6 +65,10 @@ impl Condvar {
         (guard, timed_out)
     }
 
+    pub(crate) fn notify_one(&self) {
+        self.0.notify_one();
+    }
+
     pub(crate) fn notify_all(&self) {
         self.0.notify_all();
     }
@@ -82,6 +90,10 @@ impl Condvar {
 
     pub(crate) fn wait_for<'a, T>(&self, guard: MutexGuard<'a, T>, time: Duration) -> (MutexGuard<'a, T>, bool) {
         if time.is_zero() { (guard, true) } else { (self.wait(guard), false) }
+    }
+
+    pub(crate) fn notify_one(&self) {
+        self.0.notify_one();
     }
 
     pub(crate) fn notify_all(&self) {

@@ -24,7 +24,7 @@ macro_rules! ur {
 static HANDLE: OnceLock<Option<Result<usize, String>>> = OnceLock::new();
 
 /// `$UROX_LIBRARY`, or the one that was installed or built with this program.
-fn path() -> Option<PathBuf> {
+pub(crate) fn path() -> Option<PathBuf> {
     let folder = std::env::current_exe().ok()?.parent()?.to_owned();
     let beside = ["../lib/liburox.so.0", "deps/liburox_capi.so"].map(|path| folder.join(path));
     std::env::var_os("UROX_LIBRARY").map(PathBuf::from).or_else(|| beside.into_iter().find(|path| path.exists()))

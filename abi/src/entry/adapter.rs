@@ -13,7 +13,7 @@ use super::references;
 use crate::c::{self, AdapterInfo as Info};
 use crate::failure::{self, Failure, Result};
 use crate::ffi::{Answered, Listing, Out, Query, Surrendered, UserData};
-use crate::handshake;
+use crate::{handshake, log_settings};
 
 /// An adapter's name, and the function that opens its driver.
 pub type Registration = (&'static str, fn() -> urox_common::Result<Box<dyn Driver>>);
@@ -35,7 +35,20 @@ static REGISTERED: OnceLock<&[Registration]> = OnceLock::new();
 static ADAPTERS: OnceLock<Vec<Adapter>> = OnceLock::new();
 
 pub(crate) fn register(adapters: &'static [Registration]) {
-    REGISTERED.get_or_init(|| adapters);
+    if REGISTERED.set(adapters).is_ok() {
+        log_settings::obey(adapters.iter().filter_map(|adapter| Some(known(adapter.0)?.1)));
+    }
+}
+
+/// The back end and the logging variable of the adapter of that name. It goes by the name, so that
+/// an adapter with no driver can answer.
+fn known(name: &str) -> Option<(c::Backend, &'static str)> {
+    match name {
+        "cuda" => Some((c::Backend::CUDA, "UR_LOG_CUDA")),
+        "hip" => Some((c::Backend::HIP, "UR_LOG_HIP")),
+        "cpu" => Some((c::Backend::NATIVE_CPU, "UR_LOG_NATIVE_CPU")),
+        _ => None,
+    }
 }
 
 impl AdapterObject {
@@ -45,14 +58,8 @@ impl AdapterObject {
         self.platform.get_or_init(|| self.registration.1().and_then(Platform::new)).as_ref().map_err(Clone::clone)
     }
 
-    /// It goes by the name, so that an adapter with no driver can answer.
     pub fn backend(&self) -> c::Backend {
-        match self.registration.0 {
-            "cuda" => c::Backend::CUDA,
-            "hip" => c::Backend::HIP,
-            "cpu" => c::Backend::NATIVE_CPU,
-            _ => c::Backend::UNKNOWN,
-        }
+        known(self.registration.0).map_or(c::Backend::UNKNOWN, |known| known.0)
     }
 }
 

@@ -1,12 +1,13 @@
 //! Contexts.
 
-use urox_common::{Context, Device};
+use urox_common::{Context, ContextObject, Device};
 
 use super::adapter::Adapter;
 use super::references;
 use crate::c::{self, ContextInfo as Info};
 use crate::failure::{Failure, Result};
-use crate::ffi::{Answered, Flags, Out, Query, Unused, UserData, lend};
+use crate::ffi::{Answered, Flags, Out, Query, Surrendered, Unused, UserData, lend};
+use crate::libsycl::device_globals;
 
 pub(crate) fn create(
     devices: &[Device],
@@ -16,6 +17,11 @@ pub(crate) fn create(
     properties.map(|properties| properties.flags.checked()).transpose()?;
     require!(!devices.is_empty(), ERROR_INVALID_SIZE, "a context needs at least one device");
     out.give(Context::new(devices)?)
+}
+
+pub(crate) fn release(context: Surrendered<'_, ContextObject>) -> Result {
+    device_globals::forget(context.handle());
+    context.release()
 }
 
 pub(crate) fn info(context: &Context, info: Info, query: Query) -> Result<Answered> {

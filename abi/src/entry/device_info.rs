@@ -73,7 +73,9 @@ pub(crate) fn info(device: &Device, info: Info, query: Query) -> Result<Answered
         Info::MAX_CONSTANT_BUFFER_SIZE => query.put(facts.constant_bytes),
         Info::LOCAL_MEM_TYPE if platform.info().backend == Backend::Cpu => query.put(c::DeviceLocalMemType::GLOBAL),
         Info::LOCAL_MEM_TYPE => query.put(c::DeviceLocalMemType::LOCAL),
-        Info::LOCAL_MEM_SIZE => query.put(u64::from(facts.local_bytes)),
+        Info::LOCAL_MEM_SIZE => {
+            query.put(u64::from(facts.local_bytes.min(facts.dynamic_local_limit.unwrap_or(u32::MAX))))
+        }
         Info::MEM_BASE_ADDR_ALIGN => query.put(BASE_ALIGNMENT_BITS),
         Info::MEMORY_CLOCK_RATE if facts.memory_clock_mhz > 0 => query.put(facts.memory_clock_mhz),
         Info::MEMORY_BUS_WIDTH if facts.memory_bus_bits > 0 => query.put(facts.memory_bus_bits),

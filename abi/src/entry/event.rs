@@ -10,6 +10,7 @@ use super::references;
 use crate::c::{self, EventInfo as Info, ExecutionInfo, ProfilingInfo};
 use crate::failure::{Failure, Result};
 use crate::ffi::{Answered, Flags, Out, Query, Surrendered, UserData, lend, lend_or_null};
+use crate::libsycl::device_globals;
 
 /// How many references C holds to each reusable event, by address.
 ///
@@ -68,6 +69,9 @@ pub(crate) fn create_reusable(
 
 #[inline]
 pub(crate) fn retain(event: &Event) -> Result {
+    if device_globals::retain(event) {
+        return Ok(());
+    }
     event.retain()?;
     count_reusable(event, 1);
     Ok(())
@@ -75,6 +79,9 @@ pub(crate) fn retain(event: &Event) -> Result {
 
 #[inline]
 pub(crate) fn release(event: Surrendered<'_, EventObject>) -> Result {
+    if device_globals::release(event.handle()) {
+        return Ok(());
+    }
     count_reusable(event.handle(), -1);
     event.release()
 }
@@ -87,7 +94,7 @@ pub(crate) fn wait(events: &[Event]) -> Result {
 pub(crate) fn info(event: &Event, info: Info, query: Query) -> Result<Answered> {
     match info {
         Info::COMMAND_EXECUTION_STATUS => query.put(match event.status()? {
-            Status::Complete => c::EventStatus::COMPLETE,
+            Status::Complete if !device_globals::is_held_back(event) => c::EventStatus::COMPLETE,
             Status::Running => c::EventStatus::RUNNING,
             _ => c::EventStatus::SUBMITTED,
         }),

@@ -2,12 +2,13 @@
 
 use smallvec::SmallVec;
 use urox_common::driver::Advice;
-use urox_common::{Device, Operation, Place, Program, Queue, Region};
+use urox_common::{Device, Operation, Order, Place, Program, Queue, Region};
 
 use super::command::submit;
 use crate::c::{self, Command, UsmAdviceFlags as Hint};
 use crate::failure::Result;
-use crate::ffi::{At, Events, Out, Rows};
+use crate::ffi::{At, Events, Out, Rows, lend};
+use crate::libsycl::device_globals;
 
 pub(crate) fn copy(
     queue: &Queue,
@@ -112,7 +113,21 @@ pub(crate) fn write_global(
     events: Events<'_>,
 ) -> Result {
     let copy = Operation::Copy { to: global(queue, program, name, offset, bytes)?, from: Place::Address(from), bytes };
-    submit(queue, Command::DEVICE_GLOBAL_VARIABLE_WRITE, &copy, events.blocking(blocking))
+    let (label, variable_bytes) = (Command::DEVICE_GLOBAL_VARIABLE_WRITE, program.global(queue.device(), name)?.1);
+    if let Some(out) = &events.event
+        && !blocking
+        && events.after.is_empty()
+        && device_globals::is_set_up(offset, bytes, variable_bytes)
+    {
+        // SAFETY: the caller vouches for the source.
+        if let Some(event) = unsafe { queue.submit(&copy, Order { event: true, label: label.0, ..Order::default() }) }?
+        {
+            out.set(lend(&event));
+            device_globals::add(event);
+        }
+        return Ok(());
+    }
+    submit(queue, label, &copy, events.blocking(blocking))
 }
 
 #[expect(clippy::too_many_arguments, reason = "they are UR's")]

@@ -3,7 +3,7 @@
 use cudarc::driver::sys::CUdevice_attribute::{self, *};
 use urox_common::driver::status::text_in;
 use urox_common::driver::{Backend, Capabilities, DeviceId, DeviceInfo, Devices, PlatformInfo, Sensor, Support};
-use urox_common::{Result, call, get};
+use urox_common::{Result, call, get, settings};
 
 use crate::Cuda;
 use crate::sensors::Sensors;
@@ -118,6 +118,7 @@ impl Devices for Cuda {
         info.constant_bytes = read(CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY)?.into();
         info.local_bytes = read(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?
             .max(read(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?);
+        info.dynamic_local_limit = settings::local_memory_limit("CUDA");
         info.registers_per_group = read(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK)?;
         info.sub_group_size = read(CU_DEVICE_ATTRIBUTE_WARP_SIZE)?;
         info.max_group_items = read(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;

@@ -2,7 +2,7 @@
 
 use urox_common::driver::status::text_in;
 use urox_common::driver::{Backend, Capabilities, DeviceId, DeviceInfo, Devices, PlatformInfo, Support};
-use urox_common::{Result, call, get};
+use urox_common::{Result, call, get, settings};
 
 use crate::Hip;
 use crate::api::Attribute::{self, *};
@@ -78,6 +78,7 @@ impl Devices for Hip {
         info.memory_bus_bits = read(MemoryBusWidth)?;
         (info.cache_bytes, info.constant_bytes) = (read(L2CacheSize)?.into(), read(TotalConstantMemory)?.into());
         info.local_bytes = read(MaxSharedMemoryPerBlock)?;
+        info.dynamic_local_limit = settings::local_memory_limit("HIP");
         info.registers_per_group = read(MaxRegistersPerBlock)?;
         info.sub_group_size = read(WarpSize)?;
         info.max_group_items = read(MaxThreadsPerBlock)?;

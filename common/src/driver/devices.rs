@@ -139,6 +139,8 @@ pub struct DeviceInfo {
     pub constant_bytes: u64,
     /// The most local memory that one work-group can have, static and dynamic together.
     pub local_bytes: u32,
+    /// The user's own limit on the dynamic part of that.
+    pub dynamic_local_limit: Option<u32>,
     /// The registers that one work-group can have.
     pub registers_per_group: u32,
     /// The warp or wavefront size.

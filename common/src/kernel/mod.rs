@@ -58,6 +58,8 @@ struct Function {
     group_limits: GroupLimits,
     /// The most dynamic local memory that the device can give it.
     max_local_bytes: u32,
+    /// The most that the user allows.
+    local_limit: u32,
     has_all_local_bytes: AtomicBool,
     /// The size of its argument block, or the most that it can be if the driver cannot tell.
     block_bytes: usize,
@@ -72,6 +74,7 @@ impl Function {
         Ok(Self {
             group_limits: GroupLimits::new(device.info(), &info, &limits.or_those_of(&info)),
             max_local_bytes: device.info().local_bytes.saturating_sub(info.static_local_bytes),
+            local_limit: device.info().dynamic_local_limit.unwrap_or(u32::MAX),
             has_all_local_bytes: AtomicBool::new(false),
             block_bytes: info.parameters.as_deref().map_or(unknown_block_bytes, Parameter::block_bytes),
             shares_layout: false,
@@ -88,6 +91,12 @@ impl Function {
             bytes <= most as usize,
             OutOfResources,
             "the launch needs {bytes} bytes of dynamic local memory, and the device has {most} for this kernel"
+        );
+        let limit = self.local_limit;
+        ensure!(
+            bytes <= limit as usize,
+            OutOfResources,
+            "the launch needs {bytes} bytes of dynamic local memory, and a *_MAX_LOCAL_MEM_SIZE variable allows {limit}"
         );
         // The allowance only ever goes to its maximum, so two threads cannot lower each other's.
         if bytes > self.info.default_dynamic_local_bytes as usize && !self.has_all_local_bytes.load(Ordering::Acquire) {
@@ -204,7 +213,9 @@ impl Kernel {
         device.require(Capabilities::COOPERATIVE_LAUNCH, "cooperative launches")?;
         let function = self.on(device)?;
         ensure!(group_items > 0, InvalidGroupSize, "a work-group cannot be empty");
-        if group_items > function.info.max_group_items as usize || local_bytes > function.max_local_bytes as usize {
+        if group_items > function.info.max_group_items as usize
+            || local_bytes > function.max_local_bytes.min(function.local_limit) as usize
+        {
             return Ok(0);
         }
         let resident = function.native.resident_groups(group_items as u32, function.reserve_local(local_bytes)?)?;

@@ -67,6 +67,8 @@ mod staging;
 mod stated_bounds;
 mod support;
 mod tracing;
+mod under_libsycl;
+mod upstream_variables;
 mod usm;
 
 topics! {
@@ -89,6 +91,8 @@ topics! {
     batching,
     launch_graphs,
     c_calls,
+    under_libsycl,
+    upstream_variables,
     sensors,
     support,
     lifetimes,

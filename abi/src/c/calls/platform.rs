@@ -114,7 +114,7 @@ calls! {
     /// Adds a reference to a context.
     urContextRetain(context: ContextHandle) => retain;
     /// Drops a reference to a context.
-    urContextRelease(context: ContextHandle) => release;
+    urContextRelease(context: ContextHandle) => context::release;
     /// Queries a context.
     urContextGetInfo(
         context: ContextHandle, query: ContextInfo,
