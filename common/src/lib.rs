@@ -34,6 +34,7 @@ mod ref_count;
 mod runtime;
 mod stream;
 mod sync;
+mod thread_pool;
 mod watcher;
 
 pub use buffer::{Access, Buffer, BufferObject, BufferOptions, MapAccess};
@@ -54,6 +55,8 @@ pub use program::{BuildInfo, BuildStatus, KernelLimits, Metadata, Program, Progr
 pub use queue::{Order, Queue, QueueFlags, QueueObject};
 pub use ref_count::{RefCount, Released};
 pub use stream::{BatchCounts, Times};
+#[doc(hidden)]
+pub use thread_pool::ThreadPool;
 
 /// The source of the kernels behind wide fills. Adapters ship it ready-built.
 pub const FILL_KERNELS: &str = include_str!("../kernels/fill.cu");

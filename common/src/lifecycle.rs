@@ -6,19 +6,26 @@
 
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+#[cfg(not(loom))]
+use std::thread::Builder;
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+#[cfg(loom)]
+use loom::thread::Builder;
 
+use crate::sync::StaticMutex;
 use crate::{Result, ensure, error};
 
 /// The longest that exit waits for a thread of ours to leave the driver.
 const REST_DEADLINE: Duration = Duration::from_secs(1);
 
+/// Our threads run users' code: callbacks, host tasks and the CPU adapter's kernels.
+const STACK_BYTES: usize = if cfg!(loom) { 1 << 15 } else { 4 << 20 };
+
 static FORKED: AtomicBool = AtomicBool::new(false);
 static EXITING: AtomicBool = AtomicBool::new(false);
 static AT_WORK: AtomicUsize = AtomicUsize::new(0);
-static EXIT_HOOKS: Mutex<Vec<fn()>> = Mutex::new(Vec::new());
+static EXIT_HOOKS: StaticMutex<Vec<fn()>> = StaticMutex::new(Vec::new());
 
 /// Whether this process was forked from one that had opened a platform.
 #[inline]
@@ -58,7 +65,7 @@ pub fn at_exit(hook: fn()) {
 
 /// Starts a thread of ours. It calls the driver only while it holds an [`AtWork`].
 pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<()> {
-    let started = std::thread::Builder::new().name(format!("urox-{name}")).spawn(body);
+    let started = Builder::new().name(format!("urox-{name}")).stack_size(STACK_BYTES).spawn(body);
     started.map(drop).map_err(|cause| error!(OutOfHostMemory, "the {name} thread could not start: {cause}"))
 }
 
@@ -70,7 +77,8 @@ impl AtWork {
     /// `None` once the process is exiting: the thread should then end.
     pub fn begin() -> Option<Self> {
         AT_WORK.fetch_add(1, Ordering::SeqCst);
-        Some(Self(())).filter(|_| !is_exiting())
+        let guard = Self(());
+        if is_exiting() { None } else { Some(guard) }
     }
 }
 

@@ -1,47 +1,20 @@
 //! Spreads one command's pieces over the cores.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use parking_lot::RwLock;
+use urox_common::ThreadPool;
 
 use crate::host;
-use crate::workers::{self, Job};
 
 /// Work shorter than this is done before a helper has woken.
 const WORTH_SHARING_NANOS: u64 = 50_000;
 
-type Work<'a> = &'a (dyn Fn() + Sync);
+/// How many helpers there may be beyond one for each core, since a kernel may spin or sleep in one.
+const EXTRA_HELPERS: usize = 32;
 
-/// Helpers hold the lock for reading while they work, so the owner's write waits for them.
-struct Offer(RwLock<Option<Work<'static>>>);
-
-impl Job for Offer {
-    fn run(self: Arc<Self>) {
-        if let Some(work) = *self.0.read() {
-            work();
-        }
-    }
-}
-
-/// Takes the offer back when dropped.
-struct Helpers(Arc<Offer>);
-
-impl Drop for Helpers {
-    fn drop(&mut self) {
-        workers::linger_until(|| !self.0.0.is_locked());
-        *self.0.0.write() = None;
-    }
-}
-
-fn with_helpers(count: u64, work: Work<'_>) {
-    // SAFETY: `Helpers` removes the reference, and waits for its users, before this function ends.
-    let erased = unsafe { std::mem::transmute::<Work<'_>, Work<'static>>(work) };
-    let helpers = Helpers(Arc::new(Offer(RwLock::new(Some(erased)))));
-    (0..count).for_each(|_| workers::post(helpers.0.clone(), true));
-    work();
-}
+static HELPERS: LazyLock<ThreadPool> = LazyLock::new(|| ThreadPool::new("cpu", host::cores() + EXTRA_HELPERS));
 
 /// Calls `run` on ranges that together make `0..pieces`. Work that is `expected_short` starts on
 /// this thread alone, and gets help only if it proves long. Returns whether it was short.
@@ -64,7 +37,7 @@ pub fn spread(pieces: u64, expected_short: bool, run: &(dyn Fn(Range<u64>) + Syn
     // Shares shrink towards the end, so that all threads finish together.
     let share = |first: u64| (pieces - first).div_ceil(4 * cores);
     let (next, busy_nanos) = (AtomicU64::new(done), AtomicU64::new(0));
-    with_helpers((pieces - done).min(cores) - 1, &|| {
+    HELPERS.run((pieces - done).min(cores) as usize, &|_| {
         let start = host::nanos();
         while let Ok(first) =
             next.fetch_update(Relaxed, Relaxed, |first| (first < pieces).then(|| first + share(first)))

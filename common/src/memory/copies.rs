@@ -22,24 +22,19 @@ pub(super) struct Copier {
 
 impl Copier {
     pub fn new(devices: &[Device]) -> Self {
-        let staging = Staging::usual(devices.iter().all(|device| device.has(Capabilities::FAST_PAGEABLE_COPIES)));
-        let stagers = devices.iter().map(|device| (device.clone(), Mutex::new(Stager::new(staging)))).collect();
-        Self { threshold: AtomicUsize::new(staging.smallest_staged()), stagers }
-    }
-
-    fn restart(&self, staging: Staging) {
-        self.threshold.store(staging.smallest_staged(), Ordering::Relaxed);
-        for (device, stager) in &self.stagers {
-            let old = std::mem::replace(&mut *stager.lock(), Stager::new(staging));
-            // SAFETY: it made its copies with this device's driver.
-            device.clean_up(|driver| unsafe { old.destroy(driver) });
-        }
+        let is_fast = devices.iter().all(|device| device.has(Capabilities::FAST_PAGEABLE_COPIES));
+        let stagers: Vec<_> = devices.iter().map(|device| (device.clone(), Mutex::new(Stager::new(is_fast)))).collect();
+        let threshold = AtomicUsize::new(stagers[0].1.lock().smallest_staged());
+        Self { threshold, stagers }
     }
 }
 
 impl Drop for Copier {
     fn drop(&mut self) {
-        self.restart(Staging::OFF);
+        for (device, stager) in &mut self.stagers {
+            // SAFETY: it made its copies with this device's driver.
+            device.clean_up(|driver| unsafe { stager.get_mut().destroy(driver) });
+        }
     }
 }
 
@@ -67,7 +62,7 @@ impl Memory {
         if ready_stager().is_none() {
             return Ok(false);
         }
-        // Earlier commands may touch the ordinary memory, and lanes would only spin behind them.
+        // Earlier commands may touch the ordinary memory, and helpers would only spin behind them.
         submission.wait_for_turn()?;
         let Some(mut stager) = ready_stager() else { return Ok(false) };
         let what = || What::of(device, &Command::Copy { to, from, bytes });
@@ -99,9 +94,15 @@ impl Context {
         Ok(self.memory.copier.stagers[0].1.lock().staging())
     }
 
-    /// Changes how copies with ordinary host memory are staged, and gives back what was pinned for them.
+    /// Changes how copies with ordinary host memory are staged. What was pinned stays until the context goes.
     pub fn set_staging(&self, staging: Staging) -> Result<()> {
         lifecycle::check_not_forked()?;
-        staging.check().map(|()| self.memory.copier.restart(staging))
+        staging.check()?;
+        for (_, stager) in &self.memory.copier.stagers {
+            let mut stager = stager.lock();
+            stager.set_staging(staging);
+            self.memory.copier.threshold.store(stager.smallest_staged(), Ordering::Relaxed);
+        }
+        Ok(())
     }
 }

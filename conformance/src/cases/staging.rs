@@ -1,11 +1,13 @@
 //! Large copies with ordinary host memory, staged through small chunks so that each has many pieces.
 
+use rustix::thread::{CpuSet, Pid, sched_getaffinity, sched_getcpu, sched_setaffinity};
 use urox_common::driver::{Address, Capabilities, MemoryKind};
 use urox_common::{Argument, ErrorKind, Graph, Operation, Order, Place, Placement, Queue, QueueFlags, Result};
 
 use super::allocation::assert_refused;
+use crate::fixture::eventually;
 use crate::probe::{Call, Native};
-use crate::{Fixture, Outcome};
+use crate::{Fixture, Outcome, skip};
 
 const CHUNK: usize = 8 << 10;
 const THREADS: usize = 3;
@@ -14,10 +16,13 @@ const WORDS: usize = 100_003;
 const BYTES: usize = 4 * WORDS;
 const PIECES: u64 = BYTES.div_ceil(CHUNK) as u64;
 
-fn stage(t: &Fixture) -> Result<()> {
+fn stage(t: &Fixture) -> Outcome {
+    if std::thread::available_parallelism()?.get() < 2 {
+        return skip("a second CPU");
+    }
     let mut staging = t.context.staging()?;
     (staging.threads, staging.chunk_bytes, staging.threshold) = (THREADS, CHUNK, 4 * CHUNK);
-    t.context.set_staging(staging)
+    Ok(t.context.set_staging(staging)?)
 }
 
 fn words(first: u32) -> Vec<u32> {
@@ -175,7 +180,63 @@ fn a_failure_is_reported_and_the_next_copy_works(t: &Fixture) -> Outcome {
     Ok(())
 }
 
+/// The ids of the threads that help with copies.
+fn helpers() -> Outcome<Vec<Pid>> {
+    let mut helpers = Vec::new();
+    for task in std::fs::read_dir("/proc/self/task")? {
+        let task = task?;
+        if std::fs::read_to_string(task.path().join("comm")).is_ok_and(|name| name == "urox-copy\n") {
+            helpers.extend(Pid::from_raw(task.file_name().to_string_lossy().parse()?));
+        }
+    }
+    Ok(helpers)
+}
+
+fn a_copy_heeds_the_cpus_that_its_thread_has_then(t: &Fixture) -> Outcome {
+    if t.role().is_none() {
+        return t.run_child(&mut t.child("binds")).map(drop);
+    }
+    stage(t)?;
+    let (block, mut host) = (t.block(MemoryKind::Device, BYTES)?, words(0));
+    let (address, all, mut one) = (host.as_mut_ptr() as Address, sched_getaffinity(None)?, CpuSet::new());
+    one.set(sched_getcpu());
+    let both_ways =
+        || -> Result<_> { Ok([pieces(t, block.address, address, BYTES)?, pieces(t, address, block.address, BYTES)?]) };
+    for (cpus, wanted) in [(one, 1), (all, PIECES), (one, 1), (all, PIECES)] {
+        sched_setaffinity(None, &cpus)?;
+        assert_eq!(both_ways()?, [wanted; 2]);
+    }
+
+    // As if a bound thread had started them.
+    assert!(eventually(|| helpers().is_ok_and(|helpers| helpers.len() == THREADS - 1)));
+    let helpers = helpers()?;
+    helpers.iter().try_for_each(|&helper| sched_setaffinity(Some(helper), &one))?;
+    let have_moved = || helpers.iter().all(|&helper| sched_getaffinity(Some(helper)) == Ok(all));
+    assert!(eventually(|| both_ways().is_ok() && have_moved()));
+    assert!(host == words(0));
+    Ok(())
+}
+
+/// Freeing pinned memory would wait for the whole device.
+fn new_settings_free_nothing_and_reuse_what_is_pinned(t: &Fixture) -> Outcome {
+    stage(t)?;
+    let (block, source) = (t.block_of(MemoryKind::Device, &words(0))?, words(1));
+    let (mut staging, before) = (t.context.staging()?, t.probe.calls());
+    for (threads, chunk_bytes) in [(0, CHUNK), (2, CHUNK / 2), (2, 2 * CHUNK), (THREADS, CHUNK), (2, 2 * CHUNK - 8)] {
+        (staging.threads, staging.chunk_bytes) = (threads, chunk_bytes);
+        t.context.set_staging(staging)?;
+        let wanted = if threads == 0 { 1 } else { BYTES.div_ceil(chunk_bytes) as u64 };
+        assert_eq!(pieces(t, block.address, source.as_ptr() as Address, BYTES)?, wanted);
+    }
+    let calls = t.probe.calls().since(&before);
+    assert_eq!((calls.of(Call::Allocate), calls.of(Call::Free)), (2, 0));
+    assert!(t.read::<u32>(&block)? == source);
+    Ok(())
+}
+
 tests![
+    a_copy_heeds_the_cpus_that_its_thread_has_then,
+    new_settings_free_nothing_and_reuse_what_is_pinned,
     every_byte_arrives_and_no_other,
     copies_keep_the_queues_order,
     only_large_copies_with_unknown_memory_are_staged,

@@ -1,27 +1,28 @@
 //! Large copies between ordinary host memory and a device, through pinned chunks on several threads.
 //!
 //! A driver stages such a copy on one thread, so one core's `memcpy` bounds it. Here each thread
-//! has a lane of its own, and the bus is the bound.
+//! has a double buffer of its own, and the bus is the bound.
 #![allow(unsafe_code)]
 
-mod crew;
-mod lane;
+mod affinity;
+mod double_buffer;
 
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 
-use crew::Crew;
-use lane::{Lane, Transfer};
+use affinity::Affinity;
+use double_buffer::{DoubleBuffer, Transfer};
 
 use crate::driver::{Address, DeviceId, Driver, RawStream};
-use crate::{Result, ensure, settings};
+use crate::{Result, ThreadPool, ensure, settings};
 
 /// Pinning a byte costs about as much as six of the driver's own copies of it. So memory is pinned
 /// only up to this fraction of what has been copied, and a program never loses much by it.
 const BYTES_COPIED_PER_BYTE_PINNED: usize = 8;
 const SMALLEST_PIECE: usize = 512 << 10;
 /// Waking a thread, and sharing the stream with it, pays only if it has this much to do.
-const CHUNKS_PER_LANE: usize = 4;
+const CHUNKS_PER_THREAD: usize = 4;
+const THREADS_TO_FILL_THE_BUS: usize = 12;
 const MOST_THREADS: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,29 +44,6 @@ pub struct Staging {
 }
 
 impl Staging {
-    pub(super) const OFF: Self = Self { threads: 0, chunk_bytes: 1 << 20, threshold: 4 << 20 };
-
-    /// The environment's settings, over defaults that suit this machine.
-    pub(super) fn usual(driver_is_fast: bool) -> Self {
-        static USUAL: OnceLock<(Staging, Option<usize>)> = OnceLock::new();
-        let &(usual, threads) = USUAL.get_or_init(|| {
-            let cores = std::thread::available_parallelism().map_or(1, usize::from);
-            let chunk_bytes = settings::read("UROX_STAGING_CHUNK", |text| check_chunk(settings::parse_size(text)?));
-            let usual = Self {
-                // Two threads download more slowly than the driver's one, and a dozen fill the bus.
-                threads: if cores < 4 { 0 } else { (cores * 3 / 4).min(12) },
-                chunk_bytes: chunk_bytes.unwrap_or(Self::OFF.chunk_bytes),
-                threshold: settings::size("UROX_STAGING_THRESHOLD").unwrap_or(Self::OFF.threshold),
-            };
-            (usual, settings::read("UROX_STAGING_THREADS", |text| check_threads(settings::parse_count(text)?)))
-        });
-        Self { threads: threads.unwrap_or(if driver_is_fast { 0 } else { usual.threads }), ..usual }
-    }
-
-    pub(super) fn smallest_staged(&self) -> usize {
-        if self.threads == 0 { usize::MAX } else { self.threshold }
-    }
-
     pub(super) fn check(&self) -> Result<()> {
         check_threads(self.threads).and(check_chunk(self.chunk_bytes)).map(drop)
     }
@@ -81,54 +59,97 @@ fn check_chunk(bytes: usize) -> Result<usize> {
     Ok(bytes)
 }
 
-/// The lanes and threads that stage copies on one device's streams.
+/// The buffers and threads that stage copies on one device's streams.
 pub(super) struct Stager {
     staging: Staging,
-    lanes: Vec<Lane>,
-    crew: Crew,
+    /// Whether the number of threads is ours to choose, for each caller.
+    chooses_threads: bool,
+    /// Largest first. Freeing pinned memory waits for the whole device, so they go only with the context.
+    buffers: Vec<DoubleBuffer>,
+    helpers: ThreadPool,
     bytes_copied: usize,
 }
 
 impl Stager {
-    pub fn new(staging: Staging) -> Self {
-        Self { staging, lanes: Vec::new(), crew: Crew::default(), bytes_copied: 0 }
-    }
-
-    pub fn staging(&self) -> Staging {
-        self.staging
-    }
-
-    /// Pins what a copy has earned.
-    pub fn prepare(&mut self, driver: &dyn Driver, device: DeviceId, bytes: usize) {
-        let chunk_bytes = self.staging.chunk_bytes;
-        self.bytes_copied = self.bytes_copied.saturating_add(bytes);
-        let earned = self.bytes_copied / (BYTES_COPIED_PER_BYTE_PINNED * 2 * chunk_bytes);
-        let wanted = self.useful_lanes(bytes).min(earned);
-        while wanted >= self.fewest_lanes() && self.lanes.len() < wanted {
-            // Without pinned memory the copy is slower, but no less right.
-            let Ok(lane) = Lane::new(driver, device, chunk_bytes) else {
-                self.bytes_copied = 0;
-                break;
-            };
-            self.lanes.push(lane);
+    /// It has the environment's settings, over the defaults.
+    pub fn new(driver_is_fast: bool) -> Self {
+        let threads = settings::read("UROX_STAGING_THREADS", |text| check_threads(settings::parse_count(text)?));
+        let chunk_bytes = settings::read("UROX_STAGING_CHUNK", |text| check_chunk(settings::parse_size(text)?));
+        Self {
+            staging: Staging {
+                threads: threads.unwrap_or(if driver_is_fast { 0 } else { THREADS_TO_FILL_THE_BUS }),
+                chunk_bytes: chunk_bytes.unwrap_or(1 << 20),
+                threshold: settings::size("UROX_STAGING_THRESHOLD").unwrap_or(4 << 20),
+            },
+            chooses_threads: threads.is_none(),
+            buffers: Vec::new(),
+            helpers: ThreadPool::new("copy", MOST_THREADS - 1),
+            bytes_copied: 0,
         }
     }
 
-    pub fn can_stage(&self, bytes: usize) -> bool {
-        self.useful_lanes(bytes).min(self.lanes.len()) >= self.fewest_lanes()
+    /// The settings, as they apply to this thread.
+    pub fn staging(&self) -> Staging {
+        let threads = if self.chooses_threads { self.most_threads() } else { self.staging.threads };
+        Staging { threads, ..self.staging }
     }
 
-    /// One lane gains nothing on the driver, so it serves only if it was asked for.
-    fn fewest_lanes(&self) -> usize {
+    pub fn set_staging(&mut self, staging: Staging) {
+        (self.staging, self.chooses_threads) = (staging, false);
+    }
+
+    /// No thread's copy is staged below this size.
+    pub fn smallest_staged(&self) -> usize {
+        if self.staging.threads == 0 { usize::MAX } else { self.staging.threshold }
+    }
+
+    /// Pins what a copy has earned. Without pinned memory the driver makes the copy.
+    pub fn prepare(&mut self, driver: &dyn Driver, device: DeviceId, bytes: usize) {
+        let useful = self.useful_threads(bytes);
+        if useful < self.fewest_threads() {
+            return;
+        }
+        // Few sizes, so that the buffers that changed settings leave behind are bounded.
+        let chunk_bytes = self.staging.chunk_bytes.next_power_of_two();
+        self.bytes_copied = self.bytes_copied.saturating_add(bytes);
+        let wanted = useful.min(self.bytes_copied / (BYTES_COPIED_PER_BYTE_PINNED * 2 * chunk_bytes));
+        while wanted >= self.fewest_threads() && self.usable_buffers() < wanted {
+            let Ok(buffer) = DoubleBuffer::new(driver, device, chunk_bytes) else {
+                self.bytes_copied = 0;
+                break;
+            };
+            self.buffers.insert(self.usable_buffers(), buffer);
+        }
+    }
+
+    /// Whether staging this thread's copy beats the driver.
+    pub fn can_stage(&self, bytes: usize) -> bool {
+        self.useful_threads(bytes).min(self.usable_buffers()) >= self.fewest_threads()
+    }
+
+    fn usable_buffers(&self) -> usize {
+        self.buffers.partition_point(|buffer| buffer.chunk_bytes >= self.staging.chunk_bytes)
+    }
+
+    /// One thread gains nothing on the driver, so it serves only if it was asked for.
+    fn fewest_threads(&self) -> usize {
         self.staging.threads.clamp(1, 2)
     }
 
-    fn smallest_piece(&self) -> usize {
-        SMALLEST_PIECE.min(self.staging.chunk_bytes)
+    /// Helpers share their caller's CPUs.
+    fn most_threads(&self) -> usize {
+        let cpus = Affinity::of_this_thread().cpus;
+        self.staging.threads.min(match (self.chooses_threads, cpus) {
+            // Two threads download more slowly than the driver's one.
+            (true, ..4) => 0,
+            (true, _) => cpus * 3 / 4,
+            (false, 1) => 1,
+            (false, _) => MOST_THREADS,
+        })
     }
 
-    fn useful_lanes(&self, bytes: usize) -> usize {
-        self.staging.threads.min((bytes / (CHUNKS_PER_LANE * self.staging.chunk_bytes)).max(2))
+    fn useful_threads(&self, bytes: usize) -> usize {
+        self.most_threads().min((bytes / (CHUNKS_PER_THREAD * self.staging.chunk_bytes)).max(2))
     }
 
     /// Makes a copy that it `can_stage`. On return the ordinary memory has been read or written.
@@ -145,15 +166,20 @@ impl Stager {
         [to, from]: [Address; 2],
         bytes: usize,
     ) -> Result<()> {
-        let hands = self.useful_lanes(bytes).min(self.lanes.len());
-        let piece_bytes =
-            (bytes / (4 * hands)).next_multiple_of(4096).clamp(self.smallest_piece(), self.staging.chunk_bytes);
+        // Another thread may have bound this one since it asked.
+        let threads = self.useful_threads(bytes).min(self.usable_buffers()).max(1);
+        let (affinity, chunk_bytes) = (Affinity::of_this_thread(), self.staging.chunk_bytes);
+        let piece_bytes = (bytes / (4 * threads)).next_multiple_of(4096).max(SMALLEST_PIECE).min(chunk_bytes);
         let transfer =
             Transfer { driver, stream, direction, to, from, bytes, piece_bytes, claimed: AtomicUsize::new(0) };
         let failure = OnceLock::new();
-        self.crew.run(hands, &|hand| {
-            // SAFETY: each hand has its own lane, and the caller vouches for the rest.
-            if let Err(error) = unsafe { self.lanes[hand].work(&transfer) } {
+        self.helpers.run(threads, &|thread| {
+            // A helper starts with the CPUs of whichever thread started it.
+            if thread > 0 && !affinity.adopt() {
+                return;
+            }
+            // SAFETY: each thread has its own buffer, and the caller vouches for the rest.
+            if let Err(error) = unsafe { self.buffers[thread].work(&transfer) } {
                 transfer.abandon();
                 let _ = failure.set(error);
             }
@@ -169,9 +195,9 @@ impl Stager {
     ///
     /// # Safety
     /// The driver is that of every `prepare`.
-    pub unsafe fn destroy(self, driver: &dyn Driver) -> Result<()> {
-        // SAFETY: that driver made the lanes.
-        let outcomes: Vec<_> = self.lanes.into_iter().map(|lane| unsafe { lane.destroy(driver) }).collect();
+    pub unsafe fn destroy(&mut self, driver: &dyn Driver) -> Result<()> {
+        // SAFETY: that driver made the buffers.
+        let outcomes: Vec<_> = self.buffers.drain(..).map(|buffer| unsafe { buffer.destroy(driver) }).collect();
         outcomes.into_iter().collect()
     }
 }

@@ -7,7 +7,7 @@ use super::Direction;
 use crate::Result;
 use crate::driver::{Address, Command, DeviceId, Driver, MemoryKind, RawEvent, RawStream};
 
-/// A copy, cut into pieces that lanes claim in turn. The pieces may reach the stream in any order.
+/// A copy, cut into pieces that threads claim in turn. The pieces may reach the stream in any order.
 pub(super) struct Transfer<'a> {
     pub driver: &'a dyn Driver,
     pub stream: RawStream,
@@ -37,15 +37,15 @@ impl Transfer<'_> {
     }
 }
 
-pub(super) struct Lane {
+pub(super) struct DoubleBuffer {
     device: DeviceId,
     pinned: Address,
-    chunk_bytes: usize,
+    pub chunk_bytes: usize,
     /// Each marks the end of the device's last use of its chunk.
     events: [RawEvent; 2],
 }
 
-impl Lane {
+impl DoubleBuffer {
     pub fn new(driver: &dyn Driver, device: DeviceId, chunk_bytes: usize) -> Result<Self> {
         // SAFETY: each event destroyed here was just created, and is used nowhere.
         let discard = |event| drop(unsafe { driver.destroy_event(event) });
@@ -56,9 +56,9 @@ impl Lane {
     }
 
     /// # Safety
-    /// `driver` made this lane.
+    /// `driver` made this buffer.
     pub unsafe fn destroy(self, driver: &dyn Driver) -> Result<()> {
-        // SAFETY: the lane owns its events and memory, and the device is done with the memory once
+        // SAFETY: the buffer owns its events and memory, and the device is done with the memory once
         // the events have completed or failed.
         unsafe {
             let ended = self.events.map(|event| driver.synchronize_event(event).and(driver.destroy_event(event)));
@@ -69,13 +69,13 @@ impl Lane {
     /// Moves pieces until none is left. On return it is done with the ordinary memory.
     ///
     /// # Safety
-    /// The transfer's driver made this lane for the stream's device, and no other thread uses it.
+    /// The transfer's driver made this buffer for the stream's device, and no other thread uses it.
     /// Pieces fit a chunk. The ordinary memory is valid, and no unfinished command touches it; the
     /// device memory stays valid until the stream has run. After an error the caller drains the stream.
     pub unsafe fn work(&self, transfer: &Transfer<'_>) -> Result<()> {
         let Transfer { driver, stream, to, from, .. } = *transfer;
         let chunk = |side: usize| self.pinned + side * self.chunk_bytes;
-        // SAFETY: the lane's events are alive.
+        // SAFETY: the buffer's events are alive.
         let settle = |side: usize| unsafe { driver.synchronize_event(self.events[side]) };
         // SAFETY: the caller vouches for the stream and the device memory, and the chunk is ours.
         let enqueue = |side: usize, to, from, bytes| unsafe {
@@ -86,7 +86,7 @@ impl Lane {
         if transfer.direction == Direction::ToDevice {
             while let Some(Piece { offset, bytes }) = transfer.claim() {
                 settle(side)?;
-                // SAFETY: only this lane claimed the piece, and the chunk has settled.
+                // SAFETY: only this thread claimed the piece, and the chunk has settled.
                 unsafe { copy_past_cache((from + offset) as *const u8, chunk(side) as *mut u8, bytes) };
                 enqueue(side, to + offset, chunk(side), bytes)?;
                 side ^= 1;
