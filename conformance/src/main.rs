@@ -9,6 +9,7 @@ const CUDA_SKIPS: Skips = &[
     ("a second device", "many machines have one GPU"),
     ("peer access", "not every pair of GPUs has it"),
     ("a link between two devices", "not every pair of GPUs has one"),
+    ("a second CPU", "a container may have one"),
     ("2 GiB of device memory", "small cards have less"),
     ("a device with power limits", "NVML may be absent, and some cards report none"),
     ("kernel listing", "drivers before CUDA 12.4 have none"),
@@ -20,6 +21,7 @@ const HIP_SKIPS: Skips = &[
     ("a second device", "many machines have one GPU"),
     ("peer access", "not every pair of GPUs has it"),
     ("a link between two devices", "not every pair of GPUs has one"),
+    ("a second CPU", "a container may have one"),
     ("2 GiB of device memory", "small cards have less"),
     ("a device with power limits", "the adapter reads no sensors"),
     ("a device whose fault is harmless", "no fault is provoked on a card"),
@@ -31,6 +33,7 @@ const HIP_SKIPS: Skips = &[
 ];
 
 const CPU_SKIPS: Skips = &[
+    ("a second CPU", "a container may have one"),
     ("2 GiB of device memory", "a container may have less"),
     ("a device with power limits", "the adapter reads no sensors"),
     ("CUDA", "the test is of that adapter alone"),

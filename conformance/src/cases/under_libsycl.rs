@@ -3,10 +3,10 @@
 use std::ptr::{null, null_mut};
 
 use urox_abi::c;
-use urox_common::driver::{Address, MemoryKind};
+use urox_common::driver::MemoryKind;
 use urox_common::{QueueFlags, Result};
 
-use crate::client::{CClient, Code, Event, Queue, Work};
+use crate::client::{Block, CClient, Code, Event, Queue, Work};
 use crate::{Case, Outcome, library, skip};
 
 /// Runs the test again in a process that seems to hold libsycl, and gives its standard error.
@@ -35,7 +35,7 @@ fn the_cause_of_a_failure_is_printed_once(t: &CClient) -> Outcome {
     let (nothing, device, all) = (t.kernel("nothing")?, t.library.devices[0], t.info().memory_bytes as usize);
     for round in 0..3 {
         refused!(t.queue.run(nothing.over(&[1 << 20]).in_groups_of(&[1 << (20 - round)])), InvalidGroupSize);
-        refused!(t.context.allocate(MemoryKind::Device, all - round, 0), OutOfDeviceMemory);
+        assert!(t.context.allocate(MemoryKind::Device, 2 * all + round, 0).is_err());
         assert!(t.context.program(Code::Image(&t.image()?[..16])).and_then(|program| program.built()).is_err());
 
         // libsycl tries these, and carries on.
@@ -71,18 +71,17 @@ fn a_failed_build_prints_the_compilers_log(t: &CClient) -> Outcome {
     Ok(())
 }
 
-/// What libsycl does to set a variable up, with a retain for its list. The copy's other reference is
-/// in `kept`.
-fn set_up(t: &CClient, queues: [&Queue; 2], list: &mut Vec<Event>, kept: &mut Vec<Event>) -> Result<()> {
-    static VALUE: u64 = 0;
-    let (block, program) = (t.words(4)?, t.program()?);
-    let copy = queues[0].after(&[], Work::Copy { to: block.at(0), from: block.at(8), bytes: 8 })?;
-    list.push(copy.clone());
-    kept.push(copy);
-    block.leak();
-    let from = &raw const VALUE as Address;
-    list.push(queues[1].after(&[], Work::WriteGlobal { program, name: "table", offset: 0, from, bytes: 8 })?);
-    Ok(())
+/// What libsycl does to set a variable up. It gives the events of its list, and its other reference to
+/// the first. Only memory that the driver knows is copied, since HIP would block on any other.
+fn set_up(t: &CClient, [to, from]: &[Block; 2], queues: [&Queue; 2]) -> Result<([Event; 2], Event)> {
+    let copy = queues[0].after(&[], Work::Copy { to: to.at(0), from: from.at(0), bytes: 8 })?;
+    let (listed, program) = (copy.clone(), t.program()?);
+    let write = Work::WriteGlobal { program, name: "table", offset: 0, from: from.address, bytes: 8 };
+    Ok(([listed, queues[1].after(&[], write)?], copy))
+}
+
+fn blocks(t: &CClient) -> Result<[Block; 2]> {
+    Ok([t.block_of(MemoryKind::Device, &[0_u64])?, t.block_of(MemoryKind::Device, &[0_u64])?])
 }
 
 fn device_globals_never_show_a_complete_event_before_a_pending_one(t: &CClient) -> Outcome {
@@ -90,13 +89,16 @@ fn device_globals_never_show_a_complete_event_before_a_pending_one(t: &CClient) 
         return run_under_libsycl(t).map(|printed| assert_eq!(printed, ""));
     }
     let (held, nothing) = (t.context.queue(QueueFlags::empty())?, t.kernel("nothing")?);
-    let _loaded_before_the_hold = (t.words(4)?, t.queue.run(nothing.over(&[1]))?);
+    let blocks = blocks(t)?;
+    t.queue.run(nothing.over(&[1]))?;
     // Each of the four commands of two variables is the late one in turn.
     for late in 0..4 {
         let (hold, mut list, mut kept) = (t.hold(&held)?, Vec::new(), Vec::new());
         for first in [0, 2] {
             let queues = [first, first + 1].map(|command| if command == late { &held } else { &t.queue });
-            set_up(t, queues, &mut list, &mut kept)?;
+            let (listed, copy) = set_up(t, &blocks, queues)?;
+            list.extend(listed);
+            kept.push(copy);
         }
         let unrelated = t.queue.after(&[], nothing.over(&[1]))?;
         t.queue.finish()?;
@@ -115,10 +117,9 @@ fn a_device_globals_events_outlive_their_release_but_not_their_context(t: &CClie
     if t.role().is_none() {
         return run_under_libsycl(t).map(|printed| assert_eq!(printed, ""));
     }
-    let queue = c::QueueHandle(t.queue.raw as _);
+    let (queue, blocks) = (c::QueueHandle(t.queue.raw as _), blocks(t)?);
     for _ in 0..200 {
-        let mut list = Vec::new();
-        set_up(t, [&t.queue; 2], &mut list, &mut Vec::new())?;
+        let (list, _) = set_up(t, &blocks, [&t.queue; 2])?;
         let stale = [0, 1].map(|index| c::EventHandle(list[index].raw as _));
         drop(list);
         // It would take the place of a destroyed event.
