@@ -3,8 +3,8 @@
 
 use std::collections::HashMap;
 
-use urox_common::Result;
-use urox_common::driver::image::Reader;
+use object::read::elf::{FileHeader, SectionHeader};
+use object::{LittleEndian as LE, elf};
 
 use crate::image::{self, Fatbin, FatbinEntry, Format};
 
@@ -112,26 +112,16 @@ fn outline(mut ptx: &[u8]) -> Vec<u8> {
 
 /// Each kernel has a section `.nv.info.NAME` of records: a form, an attribute and two bytes, which
 /// in one form count the bytes that follow.
-fn read_cubin(bytes: &[u8], note: &mut impl FnMut(&[u8], Directive, [u32; 3])) -> Result<()> {
-    const INFO_SECTION: u64 = 0x7000_0000;
+fn read_cubin(bytes: &[u8], note: &mut impl FnMut(&[u8], Directive, [u32; 3])) -> object::Result<()> {
+    const INFO_SECTION: u32 = elf::SHT_LOPROC;
     const SIZED_FORM: u8 = 4;
     const MAX_THREADS: u8 = 0x05;
     const REQUIRED_THREADS: u8 = 0x10;
 
-    let file = Reader { format: "cubin", bytes };
-    let (table, stride) = (file.number(40, 8)?, file.number(58, 2)?);
-    let header =
-        |index: u64| file.slice(table.saturating_add(index * stride), 64).map(|bytes| Reader { bytes, ..file });
-    let contents = |header: Reader<'_>| file.slice(header.number(24, 8)?, header.number(32, 8)?);
-    let names = contents(header(file.number(62, 2)?)?)?;
-    for index in 0..file.number(60, 2)? {
-        let header = header(index)?;
-        if header.number(4, 4)? != INFO_SECTION {
-            continue;
-        }
-        let name = names.get(header.number(0, 4)? as usize..).and_then(|rest| rest.split(|&byte| byte == 0).next());
-        let Some(kernel) = name.and_then(|name| name.strip_prefix(b".nv.info.")) else { continue };
-        let mut records = contents(header)?;
+    let sections = elf::FileHeader64::<LE>::parse(bytes)?.sections(LE, bytes)?;
+    for section in sections.iter().filter(|section| section.sh_type(LE) == INFO_SECTION) {
+        let Some(kernel) = sections.section_name(LE, section)?.strip_prefix(b".nv.info.") else { continue };
+        let mut records = section.data(LE, bytes)?;
         while let [form, attribute, low, high, ref rest @ ..] = *records {
             let length = if form == SIZED_FORM { u16::from_le_bytes([low, high]) } else { 0 };
             let Some((value, rest)) = rest.split_at_checked(length.into()) else { break };

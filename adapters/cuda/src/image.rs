@@ -4,7 +4,6 @@ use urox_common::driver::image::{ELF_MAGIC, Elf, Reader};
 use urox_common::{Result, ensure, error};
 
 const FATBIN_MAGIC: &[u8] = &0xba55_ed50_u32.to_le_bytes();
-const ELF_MACHINE: u16 = 190;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
@@ -30,7 +29,7 @@ pub(crate) fn check(image: &[u8]) -> Result<(Format, &[u8])> {
 }
 
 fn check_cubin(image: &[u8]) -> Result<Elf> {
-    Elf::check(image)?.for_machine(ELF_MACHINE, "CUDA")
+    Elf::check(image)?.for_machine(object::elf::EM_CUDA, "CUDA")
 }
 
 /// A fatbin is a header with its size, then entries, each a header with its sizes and a payload.

@@ -2,6 +2,9 @@
 
 use std::ffi::c_void;
 
+use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
+use object::{LittleEndian as LE, elf};
+
 use crate::{Result, ensure, error};
 
 /// Reads an image, and reports whatever lies outside it as truncation.
@@ -48,43 +51,30 @@ pub struct Elf {
 impl Elf {
     /// Checks that the tables, sections and segments of a 64-bit little-endian file lie within it.
     pub fn check(bytes: &[u8]) -> Result<Self> {
-        const SEGMENT_ENTRY: u64 = 56;
-        const SECTION_ENTRY: u64 = 64;
-        const NO_BITS: u64 = 8;
-        const FIRST_VENDOR_TYPE: u64 = 0x7000_0000;
-
         let file = Reader { format: "ELF image", bytes };
-        let header = file.slice(0, 64)?;
-        ensure!(header.starts_with(b"\x7fELF\x02\x01"), InvalidBinary, "the image is not 64-bit little-endian ELF");
-        let table = |offset: u64, entry: u64, count: u64, least: u64| {
-            ensure!(
-                count == 0 || entry >= least,
-                InvalidBinary,
-                "the ELF image is corrupt: a table entry is too short"
-            );
-            let entries = file.slice(offset, entry.saturating_mul(count))?.chunks(entry.max(least) as usize);
-            Ok(entries.map(|bytes| Reader { bytes, ..file }))
-        };
+        let is_64_bit_little_endian = file.slice(0, 64)?.starts_with(b"\x7fELF\x02\x01");
+        ensure!(is_64_bit_little_endian, InvalidBinary, "the image is not 64-bit little-endian ELF");
+        let corrupt = |cause| error!(InvalidBinary, "the ELF image is truncated or corrupt: {cause}");
+        let header = elf::FileHeader64::<LE>::parse(bytes).map_err(corrupt)?;
+        let segments = header.program_headers(LE, bytes).map_err(corrupt)?;
+        let sections = header.section_headers(LE, bytes).map_err(corrupt)?;
+        // A table at offset 0 reads as empty here, and a vendor might read as many entries as are stated.
+        let has_all = segments.len() >= header.e_phnum(LE).into() && sections.len() >= header.e_shnum(LE).into();
+        ensure!(has_all, InvalidBinary, "the ELF image is corrupt: a table has entries and no place");
 
-        for segment in table(file.number(32, 8)?, file.number(54, 2)?, file.number(56, 2)?, SEGMENT_ENTRY)? {
-            file.slice(segment.number(8, 8)?, segment.number(32, 8)?)?;
+        for segment in segments {
+            file.slice(segment.p_offset(LE), segment.p_filesz(LE))?;
         }
-        let sections = file.number(40, 8)?;
-        let count = match file.number(60, 2)? {
-            // A count too large for the header is in the first section's size.
-            0 if sections != 0 => file.number(sections.saturating_add(32), 8)?,
-            count => count,
-        };
-        for section in table(sections, file.number(58, 2)?, count, SECTION_ENTRY)? {
-            let length = match section.number(4, 4)? {
-                0 | NO_BITS => continue,
+        for section in sections {
+            let length = match section.sh_type(LE) {
+                elf::SHT_NULL | elf::SHT_NOBITS => continue,
                 // Some of these describe device memory, and take no room in the file.
-                FIRST_VENDOR_TYPE.. => 0,
-                _ => section.number(32, 8)?,
+                elf::SHT_LOPROC.. => 0,
+                _ => section.sh_size(LE),
             };
-            file.slice(section.number(24, 8)?, length)?;
+            file.slice(section.sh_offset(LE), length)?;
         }
-        Ok(Self { machine: file.number(18, 2)? as u16, relocatable: file.number(16, 2)? == 1 })
+        Ok(Self { machine: header.e_machine(LE), relocatable: header.e_type(LE) == elf::ET_REL })
     }
 
     /// Refuses a file for another family than `machine`, which `name` names.
@@ -131,7 +121,7 @@ mod tests {
     /// A header, 16 bytes of content, and the entry of the section that holds them.
     fn small_elf() -> Vec<u8> {
         let mut file = vec![0; 144];
-        file[..6].copy_from_slice(b"\x7fELF\x02\x01");
+        file[..7].copy_from_slice(b"\x7fELF\x02\x01\x01");
         for (at, value) in [(16, 1), (18, 190), (40, 80), (58, 64), (60, 1), (84, 1), (104, 64), (112, 16)] {
             file[at] = value;
         }
