@@ -117,8 +117,8 @@ impl<'a> KernelLaunch<'a> {
                 ensure!(fits, InvalidRange, "the global offset {offset:?} does not fit 32 bits");
                 Ok((twin, Some(offset.map(|items| items as u32))))
             }
-            // DPC++ makes no twin for a kernel that never reads its offset.
-            None if self.kernel.program.source().is_none() => Ok((&entry.plain, None)),
+            // DPC++ makes no twin for a kernel that never reads its offset. It names kernels in these two ways.
+            None if name.starts_with("_ZTS") || name.contains("__sycl_kernel_") => Ok((&entry.plain, None)),
             None => Err(error!(InvalidRange, "a global offset needs a kernel {:?}", format!("{name}{OFFSET_SUFFIX}"))),
         }
     }

@@ -4,7 +4,7 @@ use urox_common::driver::{Address, Backend, Capabilities};
 use urox_common::{Metadata, QueueFlags};
 
 use crate::Outcome;
-use crate::client::{Client, Code, Program, Work};
+use crate::client::{Client, Code, Launch, Program, Work};
 use crate::fixture::SUITE;
 
 const ANSWER: &str = r#"extern "C" __global__ void answer(unsigned *out) { *out = VALUE; }"#;
@@ -22,6 +22,19 @@ fn source_is_built_with_its_options_and_its_binary_loads_again(t: &Client) -> Ou
         program.build(&format!("  -DUNUSED   -DVALUE={value} "))?;
         assert_eq!(answer_of(t, &program)?, value);
         assert_eq!(answer_of(t, &t.context.program(Code::Image(&program.binary()?))?.built()?)?, value);
+    }
+    Ok(())
+}
+
+fn a_global_offset_is_never_ignored_but_by_a_sycl_kernel_that_reads_none(t: &Client) -> Outcome {
+    t.need_compiler()?;
+    let source = r#"extern "C" __global__ void plain() {} extern "C" __global__ void _ZTS4Sycl() {}"#;
+    let built = t.context.program(Code::Source(source))?.built()?;
+    let reloaded = t.context.program(Code::Image(&built.binary()?))?.built()?;
+    for program in [&built, &reloaded] {
+        let (plain, sycl) = (program.kernel("plain")?, program.kernel("_ZTS4Sycl")?);
+        refused!(t.queue.run(Launch { offset: vec![3], ..plain.over(&[1]) }), InvalidRange | InvalidValue);
+        t.queue.run(Launch { offset: vec![3], ..sycl.over(&[1]) })?;
     }
     Ok(())
 }
@@ -153,6 +166,7 @@ fn a_kernel_of_another_context_is_refused(t: &Client) -> Outcome {
 
 tests![
     source_is_built_with_its_options_and_its_binary_loads_again,
+    a_global_offset_is_never_ignored_but_by_a_sycl_kernel_that_reads_none,
     a_failed_build_has_the_compilers_text_and_can_be_tried_again,
     one_compiled_program_links,
     two_programs_link_unless_a_symbol_is_missing,
