@@ -4,8 +4,10 @@ use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use tempfile::TempDir;
 use urox_common::driver::Compiled;
-use urox_common::{Result, ensure, error};
+use urox_common::driver::includes::Includes;
+use urox_common::{Error, Result, ensure, error};
 
 use crate::kernels::MAX_PRIVATE_BYTES;
 use crate::translate::{START, Translated, translate};
@@ -13,6 +15,28 @@ use crate::{host, image};
 
 const RUNTIME: &str = include_str!("../prelude/runtime.hpp");
 const BUILTINS: &str = include_str!("../prelude/builtins.hpp");
+
+/// Changes with every file that decides what a source becomes, so that no cached binary outlives a fix.
+const TRANSLATOR_VERSION: u64 = {
+    let files = [
+        RUNTIME,
+        BUILTINS,
+        include_str!("compiler.rs"),
+        include_str!("translate/analysis.rs"),
+        include_str!("translate/guards.rs"),
+        include_str!("translate/items.rs"),
+        include_str!("translate/mod.rs"),
+        include_str!("translate/phases.rs"),
+        include_str!("translate/syntax.rs"),
+        include_str!("translate/tokens.rs"),
+    ];
+    let (mut version, mut index) = (0_u64, 0);
+    while index < files.len() {
+        version = version.rotate_left(1) ^ image::checksum(files[index].as_bytes());
+        index += 1;
+    }
+    version
+};
 
 /// The floating-point flags are what GPU compilers assume, and let loops vectorise.
 const FLAGS: &str = "-std=c++17 -O3 -pipe -fPIC -fno-semantic-interposition -fvisibility-inlines-hidden \
@@ -47,24 +71,45 @@ fn run(configure: impl FnOnce(&mut Command) -> &mut Command) -> Result<(Vec<u8>,
 }
 
 pub fn identity() -> Result<String> {
-    let (version, _) = run(|command| command.arg("--version")).map_err(|cause| error!(Unavailable, "{cause}"))?;
-    let ours = [RUNTIME, BUILTINS, FLAGS, LINK_FLAGS, &std::env::var("CXX").unwrap_or_default()].concat();
+    let unavailable = |cause| error!(Unavailable, "{cause}");
+    let (version, _) = run(|command| command.arg("--version")).map_err(unavailable)?;
+    let mut setup = Vec::new();
+    if let Some(setting) = std::env::var_os("CXX") {
+        // Its arguments, or a script that it names, may define macros and include headers.
+        setup.extend(setting.as_encoded_bytes());
+        setup.extend(run(|command| command.args(["-E", "-dD", "-x", "c++", "/dev/null"])).map_err(unavailable)?.0);
+    }
     Ok(format!(
-        "{} for {}, urox {} {:016x}",
+        "{} for {}, urox {} {TRANSLATOR_VERSION:016x} {:016x}",
         String::from_utf8_lossy(&version).lines().next().unwrap_or_default(),
         host::architecture(),
         env!("CARGO_PKG_VERSION"),
-        image::checksum(ours.as_bytes()),
+        image::checksum(&setup),
     ))
 }
 
-/// Compiles CUDA-style C++ into an image for [`Module::load`](crate::kernels::Module::load).
-/// The options go to the C++ compiler.
-pub fn compile(source: &str, options: &[&str]) -> Result<Compiled> {
-    let failed = |cause| error!(Io, "a kernel could not be built in {}: {cause}", std::env::temp_dir().display());
-    let folder = tempfile::Builder::new().prefix("urox-").tempdir().map_err(failed)?;
-    let [input, translated, object] = ["kernel.cpp", "kernel.ii", "kernel.so"].map(|name| folder.path().join(name));
+/// The preprocessed text holds every header, however it was found.
+pub fn headers_identity(source: &str, options: &[&str]) -> Option<String> {
+    match Includes::of(source, options) {
+        Includes::Nothing => Some(String::new()),
+        Includes::SearchPath | Includes::AnyHeader => {
+            let folder = scratch_folder().ok()?;
+            let (expanded, _) = preprocess(folder.path(), source, &flags(options)).ok()?;
+            Some(expanded.replace(folder.path().to_str()?, ""))
+        }
+        _ => None,
+    }
+}
 
+fn failed(cause: std::io::Error) -> Error {
+    error!(Io, "a kernel could not be built in {}: {cause}", std::env::temp_dir().display())
+}
+
+fn scratch_folder() -> Result<TempDir> {
+    tempfile::Builder::new().prefix("urox-").tempdir().map_err(failed)
+}
+
+fn flags(options: &[&str]) -> Vec<String> {
     let mut flags: Vec<String> = FLAGS.split_whitespace().map(str::to_owned).collect();
     if host::feature_level() > 0 {
         flags.extend([format!("-march={}", host::architecture()), "-fcf-protection=none".to_owned()]);
@@ -72,12 +117,26 @@ pub fn compile(source: &str, options: &[&str]) -> Result<Compiled> {
     flags.push(format!("-Werror=frame-larger-than={MAX_PRIVATE_BYTES}"));
     let meant = |option: &&&str| !IGNORED.contains(&option.split('=').next().unwrap_or_default());
     flags.extend(options.iter().filter(meant).map(|&option| option.to_owned()));
+    flags
+}
 
+/// The source after the prelude, preprocessed, and the compiler's warnings.
+fn preprocess(folder: &Path, source: &str, flags: &[String]) -> Result<(String, String)> {
+    let input = folder.join("kernel.cpp");
     let text =
         format!("#line 1 \"<urox>\"\n{RUNTIME}{BUILTINS}namespace {START} {{}}\n#line 1 \"kernel.cu\"\n{source}\n");
     fs::write(&input, text).map_err(failed)?;
-    let (expanded, mut log) = run(|command| command.args(&flags).arg("-E").arg(&input))?;
-    let expanded = String::from_utf8_lossy(&expanded);
+    let (expanded, log) = run(|command| command.args(flags).arg("-E").arg(&input))?;
+    Ok((String::from_utf8_lossy(&expanded).into_owned(), log))
+}
+
+/// Compiles CUDA-style C++ into an image for [`Module::load_trusted`](crate::kernels::Module::load_trusted).
+/// The options go to the C++ compiler.
+pub fn compile(source: &str, options: &[&str]) -> Result<Compiled> {
+    let folder = scratch_folder()?;
+    let [translated, object] = ["kernel.ii", "kernel.so"].map(|name| folder.path().join(name));
+    let mut flags = flags(options);
+    let (expanded, mut log) = preprocess(folder.path(), source, &flags)?;
     if expanded.contains("namespace __urox_has_tls_descriptors") {
         // Local memory is thread-local, and this way of finding it spills no register.
         flags.push("-mtls-dialect=gnu2".to_owned());
@@ -105,4 +164,15 @@ pub fn compile(source: &str, options: &[&str]) -> Result<Compiled> {
         );
     }
     Ok(Compiled { binary: image::seal(fs::read(&object).map_err(failed)?), log })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_version_covers_every_file_of_the_translator() {
+        for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/translate")).unwrap() {
+            let name = format!("translate/{}", file.unwrap().file_name().display());
+            assert!(include_str!("compiler.rs").contains(&name), "{name}");
+        }
+    }
 }

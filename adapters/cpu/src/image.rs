@@ -15,8 +15,12 @@ const SEAL_BYTES: usize = MAGIC.len() + 2 + 8;
 const ELF_MACHINE: u16 = if cfg!(target_arch = "x86_64") { libc::EM_X86_64 } else { libc::EM_AARCH64 };
 
 /// FNV-1a.
-pub fn checksum(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |sum, &byte| (sum ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+pub const fn checksum(mut bytes: &[u8]) -> u64 {
+    let mut sum = 0xcbf2_9ce4_8422_2325_u64;
+    while let [byte, rest @ ..] = bytes {
+        (sum, bytes) = ((sum ^ *byte as u64).wrapping_mul(0x100_0000_01b3), rest);
+    }
+    sum
 }
 
 pub fn seal(mut object: Vec<u8>) -> Vec<u8> {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use urox_common::driver::Compiled;
+use urox_common::driver::includes::{Includes, folder_identity};
 use urox_common::driver::library;
 use urox_common::driver::rtc::Rtc;
 use urox_common::driver::search::Search;
@@ -84,6 +85,15 @@ impl Compiler {
     pub(crate) fn identity(&self, architecture: u32) -> Result<String> {
         let (major, minor) = self.rtc.version()?;
         Ok(format!("NVRTC {major}.{minor} for {}", self.target(architecture)?))
+    }
+
+    /// NVRTC seeks `<name>` only in the folders that its options give, and heeds no `CPATH`.
+    pub(crate) fn headers_identity(&self, source: &str, options: &[&str]) -> Option<String> {
+        match Includes::of(source, options) {
+            Includes::Nothing => Some(String::new()),
+            Includes::SearchPath => self.headers.as_deref().map(folder_identity),
+            _ => None,
+        }
     }
 
     pub(crate) fn compile(&self, architecture: u32, source: &str, options: &[&str]) -> Result<Compiled> {

@@ -122,6 +122,10 @@ impl Modules for Cuda {
         self.compiler()?.identity(self.architecture(device)?)
     }
 
+    fn headers_identity(&self, _device: DeviceId, source: &str, options: &[&str]) -> Option<String> {
+        self.compiler().ok()?.headers_identity(source, options)
+    }
+
     fn compile(&self, device: DeviceId, source: &str, options: &[&str]) -> Result<Compiled> {
         self.compiler()?.compile(self.architecture(device)?, source, options)
     }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ffi::CStr;
 
+use urox_common::driver::includes::Includes;
 use urox_common::driver::status::{Expected, explain};
 use urox_common::driver::{Address, Compiled, DeviceId, FunctionInfo, Loaded, Modules, RawFunction, RawModule};
 use urox_common::{ErrorKind, Result, call, ensure, error, get};
@@ -34,6 +35,12 @@ impl Modules for Hip {
     fn compiler_identity(&self, device: DeviceId) -> Result<String> {
         let ((major, minor), compiler) = (self.version, self.compiler()?.name()?);
         Ok(format!("{compiler} of HIP {major}.{minor} for {}", self.architecture(device)))
+    }
+
+    fn headers_identity(&self, _device: DeviceId, source: &str, options: &[&str]) -> Option<String> {
+        // hipRTC takes further options from these variables, and they may name headers.
+        let appended = ["HIPRTC_COMPILE_OPTIONS_APPEND", "AMD_COMGR_DRIVER_OPTIONS_APPEND"].map(std::env::var_os);
+        (appended == [None, None] && Includes::of(source, options) == Includes::Nothing).then(String::new)
     }
 
     fn compile(&self, device: DeviceId, source: &str, options: &[&str]) -> Result<Compiled> {

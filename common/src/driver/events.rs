@@ -18,13 +18,15 @@ pub trait Events {
     unsafe fn destroy_event(&self, event: RawEvent) -> Result<()>;
 
     /// Moves the event to the present end of a stream of its own device, even if its last record
-    /// is unfinished.
+    /// is unfinished. It fails as `DeviceLost` only if none of the stream's work still runs.
     unsafe fn record_event(&self, event: RawEvent, stream: RawStream) -> Result<()>;
 
-    /// Whether the latest record has completed. Never blocks.
+    /// Whether the latest record has completed. Never blocks. On a lost device it is `false` while
+    /// work before the record still runs, and `DeviceLost` from then on.
     unsafe fn event_is_complete(&self, event: RawEvent) -> Result<bool>;
 
     /// Blocks until the latest record has completed and earlier writes are visible to the host.
+    /// If it fails as `DeviceLost`, no work before the record still runs.
     unsafe fn synchronize_event(&self, event: RawEvent) -> Result<()>;
 
     /// Nanoseconds from one complete, timed event to another of the same device; negative if `to`

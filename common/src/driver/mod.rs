@@ -10,6 +10,9 @@
 //!    library, for an imported one) and has not been destroyed. Further needs are stated with it.
 //! 4. It never panics or aborts. A fault that poisons the device is [`ErrorKind::DeviceLost`],
 //!    and a call after the vendor's library has shut down is [`ErrorKind::ShutDown`].
+//! 5. A wait or a poll that fails as `DeviceLost` has seen that work end, so the caller may free what
+//!    the work used. A driver whose other work runs on after a fault therefore still records events,
+//!    still blocks in waits, and answers polls with "not yet" until the work has ended.
 //!
 //! [`ErrorKind::DeviceLost`]: crate::ErrorKind::DeviceLost
 //! [`ErrorKind::ShutDown`]: crate::ErrorKind::ShutDown
@@ -23,6 +26,8 @@ mod events;
 pub mod gpu;
 mod graphs;
 pub mod image;
+#[doc(hidden)]
+pub mod includes;
 pub mod library;
 mod memory;
 mod modules;

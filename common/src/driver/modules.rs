@@ -2,6 +2,7 @@
 
 use std::ffi::CStr;
 
+use super::includes::Includes;
 use super::{Address, DeviceId, Parameter, raw_handle, unsupported};
 use crate::Result;
 
@@ -61,6 +62,12 @@ pub trait Modules {
     /// Names the compiler, its version and its target. Equal names promise equal output, so the
     /// kernel cache keys on it. It fails as `Unavailable` if there is no compiler.
     fn compiler_identity(&self, device: DeviceId) -> Result<String>;
+
+    /// Text that changes whenever a file that this compilation reads does. The kernel cache keys on
+    /// it too. It is empty if no file is read, and `None` if the driver cannot tell, which bypasses the cache.
+    fn headers_identity(&self, _device: DeviceId, source: &str, options: &[&str]) -> Option<String> {
+        (Includes::of(source, options) == Includes::Nothing).then(String::new)
+    }
 
     /// Compiles CUDA-style C++. A refusal is `BuildFailed`, with the compiler's text.
     fn compile(&self, device: DeviceId, source: &str, options: &[&str]) -> Result<Compiled>;

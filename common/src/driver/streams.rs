@@ -40,9 +40,11 @@ pub trait Streams {
     /// Recording the event again, or destroying it, does not change that wait.
     unsafe fn wait_event(&self, stream: RawStream, event: RawEvent) -> Result<()>;
 
-    /// Whether every command so far has ended. Never blocks.
+    /// Whether every command so far has ended. Never blocks. On a lost device it is `false` while a
+    /// command still runs, and `DeviceLost` from then on.
     unsafe fn stream_is_idle(&self, stream: RawStream) -> Result<bool>;
 
     /// Blocks until every command so far has ended and its writes are visible to the host.
+    /// If it fails as `DeviceLost`, none of them still runs.
     unsafe fn synchronize_stream(&self, stream: RawStream) -> Result<()>;
 }

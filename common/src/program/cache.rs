@@ -1,33 +1,49 @@
 //! The kernel cache: compiled source, kept on disk.
 //!
-//! An entry is named by the SHA-256 of its compiler, target, options and source. It holds `MAGIC`,
-//! the SHA-256 of its name and the rest, the log's length as 8 little-endian bytes, the log, and the
-//! binary. It appears whole, by a rename; one that fails its check is compiled again.
+//! An entry is named by the SHA-256 of its compiler, target, source, options and headers. It holds
+//! `MAGIC`, the SHA-256 of its name and the rest, the log's length as 8 little-endian bytes, the log,
+//! and the binary. It appears whole, by a rename; one that fails its check is compiled again. Its time
+//! of modification is that of its last use.
 
-use std::fs;
-use std::io::{self, Write};
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
 
 use crate::driver::Compiled;
-use crate::{Device, Result, log};
+use crate::{Device, Result, log, settings};
 
+const DEFAULT_MAX_BYTES: u64 = 1 << 30;
+/// Starts the name of an entry that is being written.
+const DRAFT_PREFIX: &str = ".urox-draft-";
 const MAGIC: &[u8; 8] = b"UROXKC01";
 
 /// Compiles source for a device, or finds that done.
 pub(crate) fn compile(device: &Device, source: &str, options: &[&str]) -> Result<Compiled> {
     let compile = || device.call(|driver| driver.compile(device.id(), source, options));
-    let Some(folder) = folder().filter(|_| is_self_contained(source, options)) else { return compile() };
+    let headers = || device.call(|driver| Ok(driver.headers_identity(device.id(), source, options)));
+    let Some(folder) = folder() else { return compile() };
     let compiler = device.call(|driver| driver.compiler_identity(device.id()))?;
-    let name = entry_name([&*compiler, &device.info().architecture, source].iter().chain(options).copied());
-    if let Some(compiled) = fs::read(folder.join(&name)).ok().and_then(|entry| decode(&name, &entry)) {
+    let Some(headers_before) = headers()? else { return compile() };
+    // No option holds a NUL, so the headers cannot be taken for one.
+    let of_headers = (!headers_before.is_empty()).then_some(["\0", &headers_before]);
+    let parts = [&*compiler, &device.info().architecture, source].into_iter().chain(options.iter().copied());
+    let name = entry_name(parts.chain(of_headers.into_iter().flatten()));
+    if let Some(compiled) = find(&folder, &name) {
         return Ok(compiled);
     }
     let compiled = compile()?;
-    if let Err(cause) = store(&folder, &name, &compiled) {
-        log!(Info, "the kernel cache in {} could not be written: {cause}", folder.display());
+    // A header that changed meanwhile leaves it open which text was compiled.
+    if headers()?.as_ref() == Some(&headers_before) {
+        static ROOM: AtomicU64 = AtomicU64::new(0);
+        let max_bytes = settings::size("UROX_CACHE_SIZE").map_or(DEFAULT_MAX_BYTES, |bytes| bytes as u64);
+        if let Err(cause) = store(&folder, &name, &compiled, max_bytes, &ROOM) {
+            log!(Info, "the kernel cache in {} could not be written: {cause}", folder.display());
+        }
     }
     Ok(compiled)
 }
@@ -41,17 +57,6 @@ fn folder() -> Option<PathBuf> {
     let caches =
         path("XDG_CACHE_HOME").filter(|path| path.is_absolute()).or_else(|| Some(path("HOME")?.join(".cache")))?;
     Some(caches.join("urox/kernels"))
-}
-
-/// The key does not cover the user's own headers, so source that may read one is not cached.
-fn is_self_contained(source: &str, options: &[&str]) -> bool {
-    let includes_own = |line: &str| {
-        let included = line.trim_start().strip_prefix('#').and_then(|rest| rest.trim_start().strip_prefix("include"));
-        included.map(str::trim_start).is_some_and(|name| !name.starts_with('<') || name.starts_with("</"))
-    };
-    let adds_headers =
-        |option: &&str| option.starts_with("-I") || option.starts_with("-i") || option.contains("-include");
-    !source.lines().any(includes_own) && !options.iter().any(adds_headers)
 }
 
 fn entry_name<'a>(parts: impl Iterator<Item = &'a str>) -> String {
@@ -76,12 +81,60 @@ fn decode(name: &str, entry: &[u8]) -> Option<Compiled> {
     Some(Compiled { binary: binary.to_vec(), log: String::from_utf8_lossy(log).into_owned() })
 }
 
-fn store(folder: &Path, name: &str, compiled: &Compiled) -> io::Result<()> {
+fn find(folder: &Path, name: &str) -> Option<Compiled> {
+    let (mut file, mut entry) = (File::open(folder.join(name)).ok()?, Vec::new());
+    file.read_to_end(&mut entry).ok()?;
+    // A cache that cannot be written still serves.
+    _ = file.set_modified(SystemTime::now());
+    decode(name, &entry)
+}
+
+/// `room` is how much may be stored before the folder has to be measured again.
+fn store(folder: &Path, name: &str, compiled: &Compiled, max_bytes: u64, room: &AtomicU64) -> io::Result<()> {
+    let entry = encode(name, compiled);
+    let bytes = entry.len() as u64;
+    if bytes > max_bytes {
+        return Ok(());
+    }
     // Entries are code that we will run, so the folder is private.
     fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(&encode(name, compiled))?;
+    if room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(bytes)).is_err() {
+        let spare = (max_bytes / 16).min(max_bytes - bytes);
+        evict(folder, max_bytes - bytes - spare)?;
+        room.store(spare, Relaxed);
+    }
+    let mut draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempfile_in(folder)?;
+    draft.write_all(&entry)?;
+    draft.as_file().set_modified(SystemTime::now())?;
     draft.persist(folder.join(name))?;
+    Ok(())
+}
+
+/// Deletes the least recently used entries until the rest fit `max_bytes`. Other files are left alone.
+fn evict(folder: &Path, max_bytes: u64) -> io::Result<()> {
+    let mut entries = Vec::new();
+    for file in fs::read_dir(folder)?.flatten() {
+        let name = file.file_name().to_string_lossy().into_owned();
+        let is_entry = name.len() == 64 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+        if let (true, Ok(facts)) = (is_entry || name.starts_with(DRAFT_PREFIX), file.metadata()) {
+            entries.push((facts.modified()?, facts.len(), file.path()));
+        }
+    }
+    entries.sort_unstable();
+    let mut total: u64 = entries.iter().map(|(_, bytes, _)| bytes).sum();
+    for (_, bytes, path) in entries {
+        if total <= max_bytes {
+            break;
+        }
+        // The folder may be one in which other programs name their files by hashes too.
+        let mut start = [0; MAGIC.len()];
+        let is_read = File::open(&path).and_then(|mut file| file.read_exact(&mut start)).is_ok();
+        if is_read && start == *MAGIC {
+            // Another process may have been quicker.
+            _ = fs::remove_file(path);
+        }
+        total -= bytes;
+    }
     Ok(())
 }
 
@@ -119,9 +172,22 @@ mod tests {
     }
 
     #[test]
-    fn source_with_headers_of_its_own_is_not_cached() {
-        assert!(is_self_contained("#include <cstdint>\n", &["-DN=1"]));
-        assert!(!is_self_contained(" # include \"mine.h\"\n", &[]));
-        assert!(!is_self_contained("#include <mine.h>\n", &["-Iheaders"]));
+    fn the_least_recently_used_entries_go_first() {
+        let (folder, room) = (tempfile::tempdir().unwrap(), AtomicU64::new(0));
+        let folder = folder.path();
+        let name = |index: usize| format!("{index:064x}");
+        let max_bytes = encode("", &sample()).len() as u64 * 7 / 2;
+        fs::write(folder.join("notes"), [0; 1000]).unwrap();
+        fs::write(folder.join(name(99)), "another program's").unwrap();
+        for index in 0..8 {
+            store(folder, &name(index), &sample(), max_bytes, &room).unwrap();
+            assert!(find(folder, &name(0)).is_some());
+        }
+        let kept: Vec<_> = (0..100).filter(|&index| folder.join(name(index)).exists()).collect();
+        assert!(kept.ends_with(&[7, 99]) && kept.len() <= 4, "{kept:?}");
+        assert!(folder.join("notes").exists());
+
+        store(folder, &name(8), &Compiled { binary: vec![0; 1000], ..sample() }, max_bytes, &room).unwrap();
+        assert!(find(folder, &name(8)).is_none() && find(folder, &name(7)).is_some());
     }
 }

@@ -182,6 +182,10 @@ impl Modules for Probe {
         self.inner().fill_kernels(device)
     }
 
+    fn headers_identity(&self, device: DeviceId, source: &str, options: &[&str]) -> Option<String> {
+        self.inner().headers_identity(device, source, options)
+    }
+
     forward! { inner;
         CompilerIdentity: fn compiler_identity(device: DeviceId) -> String;
         Compile: fn compile(device: DeviceId, source: &str, options: &[&str]) -> Compiled;
