@@ -97,7 +97,8 @@ impl<T: Object> Handle<T> {
     /// Borrows C's reference, touching no atomic. `None` if it is null or of another type.
     ///
     /// # Safety
-    /// `raw` is null or a handle of any type that stays alive for as long as the borrow.
+    /// `raw` is null or a handle that stays alive for as long as the borrow. Its type is `T`, or one with
+    /// another [`TAG`](Object::TAG).
     #[inline]
     pub unsafe fn borrow_raw(raw: &*mut c_void) -> Option<&Self> {
         // SAFETY: the caller's promise is the same.

@@ -31,7 +31,20 @@ static OPEN: Mutex<Vec<Platform>> = Mutex::new(Vec::new());
 
 impl Platform {
     /// Takes over a driver, and reads the facts of its devices.
+    #[deprecated(note = "safe code trusts the driver, so use the unsafe `from_trusted_driver`")]
+    #[allow(unsafe_code)]
     pub fn new(driver: Box<dyn Driver>) -> Result<Self> {
+        // SAFETY: nothing ensures it, which is why this is deprecated.
+        unsafe { Self::from_trusted_driver(driver) }
+    }
+
+    /// Takes over a driver, and reads the facts of its devices.
+    ///
+    /// # Safety
+    /// The driver does what the [`driver`](crate::driver) traits say. Safe code reads and writes the
+    /// addresses that it returns, and frees memory once it reports work as ended.
+    #[allow(unsafe_code)]
+    pub unsafe fn from_trusted_driver(driver: Box<dyn Driver>) -> Result<Self> {
         lifecycle::check_not_forked()?;
         let ids = (0..driver.device_count()).map(DeviceId);
         let infos = ids.clone().map(|id| driver.device_info(id)).collect::<Result<Vec<_>>>()?;

@@ -18,7 +18,8 @@ const SOURCE: &str = r#"extern "C" __global__ void _ZTS5ScaleIfE(float *x) { x[t
     bool named = __urox::announce<odd, 0, __urox::as_loop, false>(odd, "say \"hi\"\n\\ \033[2J é");"#;
 
 fn record(path: &std::path::Path) -> Result<()> {
-    let platform = Platform::new(Box::new(urox_cpu::Cpu::new(Default::default())?))?;
+    // SAFETY: the driver is our own.
+    let platform = unsafe { Platform::from_trusted_driver(Box::new(urox_cpu::Cpu::new(Default::default())?)) }?;
     let (devices, device) = (platform.devices(), &platform.devices()[0]);
     let context = Context::new(devices)?;
     let (program, queue) =

@@ -46,7 +46,8 @@ pub unsafe trait Adapter: Sized + Send + Sync + 'static {
 
     #[doc(hidden)]
     fn devices(_only_best: bool) -> Result<Vec<Device<Self>>> {
-        devices_of(TypeId::of::<Self>(), Self::NAME, || Platform::new(Self::open()?))
+        // SAFETY: whoever implements this trait vouches for the driver.
+        devices_of(TypeId::of::<Self>(), Self::NAME, || unsafe { Platform::from_trusted_driver(Self::open()?) })
     }
 }
 

@@ -36,7 +36,10 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 pub fn open(name: &str) -> Result<Platform> {
     static OPENED: [OnceLock<Result<Platform>>; ALL.len()] = [const { OnceLock::new() }; ALL.len()];
     let index = position(name)?;
-    OPENED[index].get_or_init(|| Platform::new(ALL[index].1()?)).clone()
+    #[allow(unsafe_code)]
+    // SAFETY: the drivers are our own.
+    let open = || unsafe { Platform::from_trusted_driver(ALL[index].1()?) };
+    OPENED[index].get_or_init(open).clone()
 }
 
 pub(crate) fn position(name: &str) -> Result<usize> {

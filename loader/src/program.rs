@@ -42,7 +42,11 @@ impl<A: Adapter> Device<A> {
     #[allow(unsafe_code)]
     pub unsafe fn load(&self, image: &[u8]) -> Result<Program<A>> {
         let binaries = [(self.as_raw().clone(), image)];
-        self.build(raw::Program::from_binaries(self.raw_context(), &binaries, Metadata::default())?, "")
+        // SAFETY: the caller vouches for the image.
+        self.build(
+            unsafe { raw::Program::from_trusted_binaries(self.raw_context(), &binaries, Metadata::default()) }?,
+            "",
+        )
     }
 
     fn build(&self, raw: raw::Program, options: &str) -> Result<Program<A>> {

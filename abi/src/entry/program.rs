@@ -30,7 +30,8 @@ pub(crate) fn from_binaries(
     let is_one_text = binaries.iter().all(|(device, binary)| *binary == first && context.devices().contains(device));
     out.give(match as_source(first).filter(|_| is_one_text) {
         Some(source) => Program::from_source(context, source)?,
-        None => Program::from_binaries(context, &binaries, metadata)?,
+        // SAFETY: a C caller vouches for its binaries.
+        None => unsafe { Program::from_trusted_binaries(context, &binaries, metadata) }?,
     })
 }
 

@@ -13,12 +13,18 @@ impl Modules for Cpu {
         compiler::identity()
     }
 
+    fn headers_identity(&self, _device: DeviceId, source: &str, options: &[&str]) -> Option<String> {
+        compiler::headers_identity(source, options)
+    }
+
     fn compile(&self, _device: DeviceId, source: &str, options: &[&str]) -> Result<Compiled> {
         compiler::compile(source, options)
     }
 
     fn load_module(&self, device: DeviceId, image: &[u8], _options: &[&str]) -> Result<Loaded> {
-        Ok(Loaded { module: RawModule { device, handle: handle::new(Module::load(image)?) }, log: String::new() })
+        // SAFETY: the core passes our compiler's output, or a binary that its caller vouches for.
+        let module = unsafe { Module::load_trusted(image) }?;
+        Ok(Loaded { module: RawModule { device, handle: handle::new(module) }, log: String::new() })
     }
 
     unsafe fn unload_module(&self, module: RawModule) -> Result<()> {

@@ -45,6 +45,11 @@ const BODIES: &[(bool, &str)] = &[
     (false, "OUT = WIDTH; const int WIDTH = 2; SYNC; OUT += WIDTH;"),
 ];
 
+fn load(image: &[u8]) -> urox_common::Result<Module> {
+    // SAFETY: every image here is the compiler's, or a damaged copy.
+    unsafe { Module::load_trusted(image) }
+}
+
 fn results(module: &Module, name: &str) -> Vec<i32> {
     let mut out = vec![0; 3 * 16];
     let arguments = [&(out.as_mut_ptr() as usize).to_ne_bytes()[..], &5i32.to_ne_bytes()].concat();
@@ -67,7 +72,7 @@ fn cutting_at_barriers_changes_no_result() {
         source += &kernel(&format!("fibers{index}"), &body.replace("SYNC", "hidden()"));
     }
     let compiled = compile(&source, &[]).unwrap();
-    let module = Module::load(&compiled.binary).unwrap();
+    let module = load(&compiled.binary).unwrap();
     for (index, (can_be_cut, body)) in BODIES.iter().enumerate() {
         assert_eq!(results(&module, &format!("cut{index}")), results(&module, &format!("fibers{index}")), "{body}");
         assert_eq!(!compiled.log.contains(&format!(" cut{index} ")), *can_be_cut, "{body}");
@@ -91,7 +96,7 @@ fn lifting_a_guard_changes_no_result() {
         source += &kernel(&format!("lifted{index}"), body);
         source += &kernel(&format!("plain{index}"), &format!("me(); {body}"));
     }
-    let module = Module::load(&compile(&source, &[]).unwrap().binary).unwrap();
+    let module = load(&compile(&source, &[]).unwrap().binary).unwrap();
     for (index, body) in bodies.iter().enumerate() {
         let expected = results(&module, &format!("plain{index}"));
         assert!(expected.iter().any(|&value| value != 0));

@@ -4,10 +4,15 @@
 use urox_common::ErrorKind;
 use urox_cpu::kernels::{Module, compile};
 
+fn load(image: &[u8]) -> urox_common::Result<Module> {
+    // SAFETY: every image here is the compiler's, or a damaged copy.
+    unsafe { Module::load_trusted(image) }
+}
+
 fn build(source: &str) -> Module {
     let compiled = compile(source, &[]).unwrap_or_else(|error| panic!("{error}"));
     assert!(!compiled.log.contains("warning"), "{}", compiled.log);
-    Module::load(&compiled.binary).unwrap()
+    load(&compiled.binary).unwrap()
 }
 
 /// Runs a kernel whose only parameter is an array of `length` zeros, and returns that.
@@ -104,7 +109,7 @@ fn each_load_has_its_own_globals() {
     let source = r#"__device__ int counter[3] = {5}; __device__ int helper() { return 1; }
         extern "C" __global__ void next(int *out) { *out = ++counter[0]; }"#;
     let image = compile(source, &[]).unwrap().binary;
-    let [first, second] = [(); 2].map(|()| Module::load(&image).unwrap());
+    let [first, second] = [(); 2].map(|()| load(&image).unwrap());
     assert_eq!([&first, &first, &second].map(|module| run(module, "next", [1; 3], [1; 3], 1)[0]), [6, 7, 6]);
     assert_eq!(first.global(c"counter").unwrap().1, 12);
     assert_eq!([c"stdout", c"urox_run", c"absent"].map(|name| first.global(name)), [None; 3]);
@@ -117,7 +122,7 @@ fn a_damaged_image_is_refused() {
         let mut flipped = image.clone();
         flipped[at] ^= 0x10;
         for damaged in [&image[..at], &flipped] {
-            assert_eq!(Module::load(damaged).err().map(|error| error.kind()), Some(ErrorKind::InvalidBinary));
+            assert_eq!(load(damaged).err().map(|error| error.kind()), Some(ErrorKind::InvalidBinary));
         }
     }
 }

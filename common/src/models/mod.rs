@@ -37,7 +37,9 @@ pub(crate) fn check(body: fn(World)) {
     model.check(move || {
         let run = move || {
             let ledger = Arc::new(Ledger::default());
-            let platform = Platform::new(Box::new(Mock(ledger.clone()))).unwrap();
+            #[allow(unsafe_code)]
+            // SAFETY: no model touches the memory that the mock hands out.
+            let platform = unsafe { Platform::from_trusted_driver(Box::new(Mock(ledger.clone()))) }.unwrap();
             body(World { context: Context::new(platform.devices()).unwrap(), ledger: ledger.clone() });
             assert_eq!((platform.live_contexts(), ledger.live_objects()), (0, 0));
         };

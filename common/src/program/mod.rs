@@ -39,7 +39,7 @@ pub struct BuildInfo {
     pub options: String,
     /// What the compiler and the driver said.
     pub log: String,
-    /// An image that [`Program::from_binaries`] takes. Empty until source has been compiled.
+    /// An image that [`Program::from_trusted_binaries`] takes. Empty until source has been compiled.
     pub binary: Arc<[u8]>,
 }
 
@@ -77,7 +77,24 @@ impl Program {
     }
 
     /// A program of ready images, one for each of its devices. They are checked when it is built.
+    #[deprecated(note = "building loads the images as code, so use the unsafe `from_trusted_binaries`")]
+    #[allow(unsafe_code)]
     pub fn from_binaries(context: &Context, binaries: &[(Device, &[u8])], metadata: Metadata) -> Result<Self> {
+        // SAFETY: nothing ensures it, which is why this is deprecated.
+        unsafe { Self::from_trusted_binaries(context, binaries, metadata) }
+    }
+
+    /// A program of ready images, one for each of its devices. They are checked when it is built.
+    ///
+    /// # Safety
+    /// Each image is a compiler's output. Its sizes are checked, but the driver trusts the rest, and on
+    /// the CPU it is a shared library.
+    #[allow(unsafe_code)]
+    pub unsafe fn from_trusted_binaries(
+        context: &Context,
+        binaries: &[(Device, &[u8])],
+        metadata: Metadata,
+    ) -> Result<Self> {
         ensure!(binaries.iter().all(|(_, binary)| !binary.is_empty()), InvalidBinary, "the binary is empty");
         let build = |binary: &[u8]| Build {
             info: BuildInfo { binary: binary.into(), ..BuildInfo::default() },

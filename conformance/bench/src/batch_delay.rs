@@ -19,7 +19,10 @@ pub fn run(device: &Device) -> Result<()> {
     ensure!(device.has(Capabilities::BATCHING), "{} does not batch", device.info().name);
     let context = Context::new(std::slice::from_ref(device))?;
     let program = match device.platform().info().backend {
-        Backend::Cuda => Program::from_binaries(&context, &[(device.clone(), PTX.as_bytes())], Metadata::default()),
+        // SAFETY: NVRTC made the PTX.
+        Backend::Cuda => unsafe {
+            Program::from_trusted_binaries(&context, &[(device.clone(), PTX.as_bytes())], Metadata::default())
+        },
         _ => Program::from_source(&context, SOURCE),
     }?;
     program.build(context.devices(), "")?;

@@ -85,6 +85,7 @@ static HOST_COMPILER: LazyLock<Option<String>> =
 /// The twin of a code object with these kernels, if its source is known and builds for the host.
 pub fn load(code_object: &[u8], kernels: &[&str]) -> Option<Module> {
     let recipe = Recipe::recall(code_object).or_else(|| kernels.first().and_then(|_| Recipe::with_kernels(kernels)))?;
-    let loaded = recipe.build().and_then(|binary| Module::load(&binary));
+    // SAFETY: the CPU adapter's compiler has just made the binary.
+    let loaded = recipe.build().and_then(|binary| unsafe { Module::load_trusted(&binary) });
     loaded.inspect_err(|error| eprintln!("hip-sim: a program does not build for the host: {error}")).ok()
 }

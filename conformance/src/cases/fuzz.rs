@@ -89,17 +89,48 @@ fn code_object() -> Outcome<Vec<u8>> {
     Ok(urox_hip::images::for_device(BUNDLE, ARCHITECTURE)?)
 }
 
+/// A cubin with one kernel, `k`, that requires a work-group of 8 by 4 and allows 64 work-items.
+fn cubin() -> Vec<u8> {
+    let names = b"\0.nv.info.k\0\0\0\0\0";
+    let record =
+        |attribute: u8, size: [u32; 3]| [&[4, attribute, 12, 0], size.map(u32::to_le_bytes).as_flattened()].concat();
+    let records = [record(0x10, [8, 4, 1]), record(0x05, [64, 1, 1])].concat();
+    // A name and a type, and then an offset and a size.
+    let section = |name: u64, kind: u64, offset: u64, bytes: u64| [name | kind << 32, 0, 0, offset, bytes, 0, 0, 0];
+    let sections = [[0; 8], section(0, 3, 64, 16), section(1, 0x7000_0000, 80, 32)];
+    // An executable for machine 190, with three sections at 112, the second of which holds their names.
+    let header: [u64; 8] = [0x01_0102_464c_457f, 0, 0x1_00be_0002, 0, 0, 112, 64 << 32, 0x0001_0003_0040_0000];
+    let bytes = |words: &[u64]| words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>();
+    [bytes(&header), names.to_vec(), records, bytes(sections.as_flattened())].concat()
+}
+
+/// Each payload is a cubin or PTX, for `sm_90`.
+fn fatbin(payloads: &[&[u8]]) -> Vec<u8> {
+    let entry = |payload: &&[u8]| {
+        let kind = if payload.starts_with(b"\x7fELF") { 2 } else { 1 };
+        [&[kind, 0, 1, 1, 64, 0, 0, 0], &payload.len().to_le_bytes()[..], &[0; 12], &[90], &[0; 35], payload].concat()
+    };
+    let entries: Vec<u8> = payloads.iter().flat_map(entry).collect();
+    [&[0x50, 0xed, 0x55, 0xba, 1, 0, 16, 0], &entries.len().to_le_bytes()[..], &entries].concat()
+}
+
 fn cuda_images(t: &Case) -> Outcome {
-    // A cubin is an ELF file for machine 190, and the check reads no more of it than that.
-    let mut cubin = code_object()?;
-    cubin[18..20].copy_from_slice(&190_u16.to_le_bytes());
+    // A compiler's ELF file has segments and more kinds of sections. As machine 190, it passes for a cubin.
+    let mut full = code_object()?;
+    full[18..20].copy_from_slice(&190_u16.to_le_bytes());
     let ptx = SUITE.ptx.as_bytes()[..1024].to_vec();
-    let entry =
-        |payload: &[u8]| [&[2, 0, 1, 1, 64, 0, 0, 0], &payload.len().to_le_bytes()[..], &[0; 48], payload].concat();
-    let entries = [entry(&cubin), entry(&ptx)].concat();
-    let fatbin = [&[0x50, 0xed, 0x55, 0xba, 1, 0, 16, 0], &entries.len().to_le_bytes()[..], &entries].concat();
-    fuzz(t, &[cubin, ptx, fatbin], 5000, |image| {
-        Ok(is_accepted(urox_cuda::check_image(image), ErrorKind::InvalidBinary))
+    let seeds = [fatbin(&[&full, &ptx]), full, ptx];
+    fuzz(t, &seeds, 5000, |image| Ok(is_accepted(urox_cuda::check_image(image), ErrorKind::InvalidBinary)))
+}
+
+/// The readers of bounds refuse nothing, so here a mutant counts as accepted if they still find some.
+fn cuda_bounds(t: &Case) -> Outcome {
+    let ptx = b"// .entry no()\n.version 8.0\n.file 1 \"a{\"\n.visible .entry k(.param .u64 p) .reqntid 8, 4 /* z */\n\
+        { { ret; } }\n.entry other() .maxntid 96, 2, 1 .minnctapersm 2 { ret; }\n";
+    let seeds = [cubin(), ptx.to_vec(), fatbin(&[&cubin(), ptx]), fatbin(&[ptx])];
+    fuzz(t, &seeds, 10_000, |image| {
+        let counted = urox_cuda::count_bounded_kernels(image, 90);
+        Ok(is_accepted(counted.clone(), ErrorKind::InvalidBinary) && counted? > 0)
     })
 }
 
@@ -121,7 +152,9 @@ fn cpu_images(t: &Fixture) -> Outcome {
     }
     let whole = SUITE.image(&t.device)?;
     fuzz(t, &[whole.to_vec()], 300, |image| {
-        let is_loaded = is_accepted(urox_cpu::kernels::Module::load(image), ErrorKind::InvalidBinary);
+        // SAFETY: the image is the compiler's, or a damaged copy.
+        let loaded = unsafe { urox_cpu::kernels::Module::load_trusted(image) };
+        let is_loaded = is_accepted(loaded, ErrorKind::InvalidBinary);
         assert_eq!(is_loaded, image == whole);
         Ok(is_loaded)
     })
@@ -196,4 +229,4 @@ fn traces(t: &Fixture) -> Outcome {
     })
 }
 
-tests![cuda_images, hip_images, cpu_images, cpu_source, program_metadata, settings, traces];
+tests![cuda_images, cuda_bounds, hip_images, cpu_images, cpu_source, program_metadata, settings, traces];

@@ -108,7 +108,8 @@ fn a_context_takes_only_its_own_devices(t: &Fixture) -> Outcome {
 
 fn nothing_is_created_on_an_unused_device(t: &Fixture) -> Outcome {
     // The fixture's own platform has used its first device.
-    let platform = Platform::new(Box::new(t.probe.clone()))?;
+    // SAFETY: whoever runs the suite vouches for the driver under the probe.
+    let platform = unsafe { Platform::from_trusted_driver(Box::new(t.probe.clone())) }?;
     let Some(devices) = platform.devices().get(..2) else { return skip("a second device") };
     t.probe.take_devices_used();
     let context = Context::new(devices)?;

@@ -174,7 +174,8 @@ impl Api for RustApi {
             Code::Source(source) => Program::from_source(borrow(&context), source).map(give),
             Code::Image(image) => {
                 let binaries: Vec<_> = self.devices[..devices].iter().map(|device| (device.clone(), image)).collect();
-                Program::from_binaries(borrow(&context), &binaries, metadata.clone()).map(give)
+                // SAFETY: a test passes a compiler's output, or what the adapter promises to refuse.
+                unsafe { Program::from_trusted_binaries(borrow(&context), &binaries, metadata.clone()) }.map(give)
             }
         }
     }

@@ -22,7 +22,17 @@ pub struct Module {
 
 impl Module {
     /// Loads an image that [`compile`](super::compile) made.
+    #[deprecated(note = "an image is code, and runs as it loads, so use the unsafe `load_trusted`")]
     pub fn load(image: &[u8]) -> Result<Self> {
+        // SAFETY: nothing ensures it, which is why this is deprecated.
+        unsafe { Self::load_trusted(image) }
+    }
+
+    /// Loads an image that [`compile`](super::compile) made.
+    ///
+    /// # Safety
+    /// The image is that function's output, or a damaged copy of it, which is refused.
+    pub unsafe fn load_trusted(image: &[u8]) -> Result<Self> {
         let object = image::unseal(image)?;
         let (_file, path) = publish(object).map_err(|cause| error!(Io, "the binary could not be staged: {cause}"))?;
         // SAFETY: the seal shows that this is an intact object built over our prelude, which
