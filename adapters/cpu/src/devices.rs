@@ -8,7 +8,7 @@ use urox_common::{Error, Result, error};
 
 use crate::heap::Heap;
 use crate::kernels::{MAX_GROUP_ITEMS, MAX_LOCAL_BYTES};
-use crate::{Cpu, host, host_memory};
+use crate::{Cpu, host, host_memory, workers};
 
 pub struct Device {
     memory_bytes: u64,
@@ -25,6 +25,19 @@ impl Device {
     /// Fails for ever once a kernel has faulted.
     pub fn check(&self) -> Result<()> {
         self.fault.get().map_or(Ok(()), |fault| Err(fault.clone()))
+    }
+
+    /// Reports a fault only for work that has ended, since the asker may then free what the work used.
+    pub fn answer_poll(&self, has_ended: bool) -> Result<bool> {
+        if has_ended {
+            self.check()?;
+        }
+        Ok(has_ended)
+    }
+
+    /// Runs part of a command. A panic loses the device, and so lets those who wait go on.
+    pub fn contain_panic<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
+        workers::catch_panic(work).inspect_err(|fault| self.lose(fault)).ok()
     }
 
     pub fn lose(&self, cause: &Error) {

@@ -86,7 +86,7 @@ impl Events for Cpu {
     }
 
     unsafe fn record_event(&self, event: RawEvent, stream: RawStream) -> Result<()> {
-        self.device(stream.device).check()?;
+        // A lost device records too: its other streams may still be at work, and someone must wait for that.
         // SAFETY: the handles are live.
         unsafe { handle::borrow::<Event>(event.handle).record(&handle::borrow(stream.handle)) };
         Ok(())
@@ -95,7 +95,7 @@ impl Events for Cpu {
     unsafe fn event_is_complete(&self, event: RawEvent) -> Result<bool> {
         // SAFETY: the handle is live.
         let complete = unsafe { handle::borrow::<Event>(event.handle) }.point()?.is_none_or(|point| point.is_reached());
-        self.device(event.device).check().map(|()| complete)
+        self.device(event.device).answer_poll(complete)
     }
 
     unsafe fn synchronize_event(&self, event: RawEvent) -> Result<()> {

@@ -228,7 +228,8 @@ impl Job for Line {
         loop {
             while let Some((operation, end)) = batch.operations.get(batch.next) {
                 let start = batch.next.checked_sub(1).map_or(0, |previous| batch.operations[previous].1);
-                if !self.perform(operation, &batch.bytes[start..*end]) {
+                let is_done = self.device.contain_panic(|| self.perform(operation, &batch.bytes[start..*end]));
+                if is_done == Some(false) {
                     return;
                 }
                 batch.next += 1;

@@ -64,8 +64,7 @@ impl Streams for Cpu {
     unsafe fn stream_is_idle(&self, stream: RawStream) -> Result<bool> {
         // SAFETY: the handle is live.
         let line = unsafe { handle::borrow::<Line>(stream.handle) };
-        let idle = line.end().is_reached();
-        line.device.check().map(|()| idle)
+        line.device.answer_poll(line.end().is_reached())
     }
 
     unsafe fn synchronize_stream(&self, stream: RawStream) -> Result<()> {

@@ -67,13 +67,13 @@ impl Work {
                         |side: Pitched, row| side.address + row / rows * side.slice_pitch + row % rows * side.row_pitch;
                     // Pieces of a row that overlaps its source would overwrite each other's input.
                     let piece = if to.address.abs_diff(from.address) < width { width } else { PIECE_BYTES };
-                    for_pieces(width, rows * slices, piece, |row, part| {
+                    for_pieces(device, width, rows * slices, piece, |row, part| {
                         let (to, from) = (at(to, row) + part.start, at(from, row) + part.start);
                         ptr::copy(from as *const u8, to as *mut u8, part.len());
                     });
                 }
                 Self::Fill { address, width, rows, pitch } => {
-                    for_pieces(width, rows, PIECE_BYTES.next_multiple_of(bytes.len()), |row, part| {
+                    for_pieces(device, width, rows, PIECE_BYTES.next_multiple_of(bytes.len()), |row, part| {
                         repeat((address + row * pitch + part.start) as *mut u8, part.len(), bytes);
                     });
                 }
@@ -84,7 +84,7 @@ impl Work {
 }
 
 /// Calls `run` with each row's index and each part of it, on several cores if there is enough to do.
-fn for_pieces(width: usize, rows: usize, piece: usize, run: impl Fn(usize, Range<usize>) + Sync) {
+fn for_pieces(device: &Device, width: usize, rows: usize, piece: usize, run: impl Fn(usize, Range<usize>) + Sync) {
     let parts = width.div_ceil(piece);
     let run_all = |pieces: Range<u64>| {
         for index in pieces.start as usize..pieces.end as usize {
@@ -95,7 +95,7 @@ fn for_pieces(width: usize, rows: usize, piece: usize, run: impl Fn(usize, Range
     if width * rows <= 4 * PIECE_BYTES {
         run_all(0..(parts * rows) as u64);
     } else {
-        team::spread((parts * rows) as u64, false, &run_all);
+        team::spread((parts * rows) as u64, false, &|pieces| _ = device.contain_panic(|| run_all(pieces)));
     }
 }
 

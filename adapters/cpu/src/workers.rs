@@ -4,6 +4,7 @@
 //! start that spare themselves, so that submitting costs the caller no allocation.
 
 use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use parking_lot::{Condvar, Mutex};
@@ -66,6 +67,11 @@ pub fn linger_until(ready: impl Fn() -> bool) -> bool {
         (0..16).for_each(|_| std::hint::spin_loop());
     }
     true
+}
+
+/// Turns a panic into an error. A worker that unwound would leave its stream stuck.
+pub fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|_| error!(DeviceLost, "a thread of the CPU adapter panicked"))
 }
 
 fn spawn() -> std::io::Result<()> {

@@ -23,26 +23,36 @@ fn fill(address: Address, pattern: &[u8], width: usize) -> Command<'_> {
     Command::Fill(Fill { address, pattern, width, rows: 1, pitch: width })
 }
 
-/// Runs one work-item of a kernel `k` that takes an array of four words, and returns those.
-fn run(cpu: &Cpu, body: &str) -> Result<[u32; 4]> {
-    let source = format!("extern \"C\" __global__ void k(unsigned *out) {{ {body} }}");
+/// Starts one work-item of a kernel `k` that takes an array of four words, on a stream of its own.
+///
+/// # Safety
+/// The array outlives the kernel.
+unsafe fn start(cpu: &Cpu, body: &str, out: &[AtomicU32; 4]) -> Result<RawStream> {
+    let source = format!("extern \"C\" __global__ void k(volatile unsigned *out) {{ {body} }}");
     let module = cpu.load_module(DEVICE, &cpu.compile(DEVICE, &source, &[])?.binary, &[])?.module;
-    let (mut out, stream) = ([0; 4], stream(cpu));
-    // SAFETY: the handles are live, and the array outlives the kernel.
+    let stream = stream(cpu);
+    // SAFETY: the handles are live, and the caller vouches for the array.
     unsafe {
         let launch = Launch {
             function: cpu.find_function(module, c"k")?.unwrap(),
             groups: [1; 3],
             group_size: [1; 3],
             local_bytes: 0,
-            arguments: &(out.as_mut_ptr() as usize).to_ne_bytes(),
+            arguments: &(out.as_ptr() as usize).to_ne_bytes(),
             parameters: &[],
             cooperative: false,
             cluster: None,
         };
-        cpu.enqueue(stream, &Command::Launch(launch))?;
-        cpu.synchronize_stream(stream).map(|()| out)
+        cpu.enqueue(stream, &Command::Launch(launch)).map(|()| stream)
     }
+}
+
+/// Runs such a kernel to its end, and returns the words.
+fn run(cpu: &Cpu, body: &str) -> Result<[u32; 4]> {
+    let out = Default::default();
+    // SAFETY: the stream is live, and the wait keeps the array until the kernel has ended.
+    unsafe { cpu.synchronize_stream(start(cpu, body, &out)?) }?;
+    Ok(out.map(AtomicU32::into_inner))
 }
 
 #[test]
@@ -135,4 +145,43 @@ fn a_trap_loses_its_device_and_no_other() {
     assert_eq!((error.kind(), error.message()), (ErrorKind::DeviceLost, "the kernel k trapped"));
     assert_eq!([0, 1].map(|id| cpu.allocate(DeviceId(id), MemoryKind::Device, 1).is_ok()), [false, true]);
     assert_eq!(run(&self::cpu(), "out[3] = __syncthreads_and(1);").unwrap(), [0, 0, 0, 1]);
+}
+
+#[test]
+fn a_lost_device_reports_its_fault_only_for_work_that_has_ended() -> Result<()> {
+    static WORDS: [AtomicU32; 4] = [const { AtomicU32::new(0) }; 4];
+    let cpu = cpu();
+    let event = cpu.create_event(DEVICE, false)?;
+    // SAFETY: the handles are live, and the words are static.
+    unsafe {
+        let busy =
+            start(&cpu, "out[0] = 1; while (!out[1]) __nanosleep(1000); __nanosleep(50000000); out[2] = 1;", &WORDS)?;
+        while WORDS[0].load(SeqCst) == 0 {
+            std::thread::yield_now();
+        }
+        assert_eq!(run(&cpu, "__trap();").unwrap_err().kind(), ErrorKind::DeviceLost);
+        cpu.record_event(event, busy)?;
+        assert_eq!((cpu.event_is_complete(event)?, cpu.stream_is_idle(busy)?), (false, false));
+        WORDS[1].store(1, SeqCst);
+        assert_eq!(cpu.synchronize_event(event).unwrap_err().kind(), ErrorKind::DeviceLost);
+        assert_eq!(WORDS[2].load(SeqCst), 1);
+        for poll in [cpu.event_is_complete(event), cpu.stream_is_idle(busy)] {
+            assert_eq!(poll.unwrap_err().kind(), ErrorKind::DeviceLost);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_panic_in_a_worker_loses_the_device() -> Result<()> {
+    let (cpu, mut byte) = (cpu(), 0_u8);
+    let stream = stream(&cpu);
+    // SAFETY: the stream is live, and the byte outlives its work.
+    let error = unsafe {
+        // The core lets no empty pattern through, so the worker divides by its length.
+        cpu.enqueue(stream, &fill(&raw mut byte as Address, &[], 1))?;
+        cpu.synchronize_stream(stream).unwrap_err()
+    };
+    assert_eq!((error.kind(), error.message()), (ErrorKind::DeviceLost, "a thread of the CPU adapter panicked"));
+    Ok(())
 }

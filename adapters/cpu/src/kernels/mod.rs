@@ -132,7 +132,7 @@ impl Kernel {
             return Ok(());
         }
         let fault = OnceLock::new();
-        let run = |range: Range<u64>| {
+        let run_groups = |range: Range<u64>| {
             let (local, stacks) = match scratch::prepare(if self.needs_stacks { items as usize } else { 0 }) {
                 Ok(addresses) => addresses,
                 Err(cause) => {
@@ -156,6 +156,11 @@ impl Kernel {
             // vouches for the kernel.
             if fault.get().is_none() && !unsafe { (self.run)(self.entry, &grid, range.start, range.end) } {
                 let _ = fault.set(error!(DeviceLost, "the kernel {name} trapped"));
+            }
+        };
+        let run = |range| {
+            if let Err(panic) = workers::catch_panic(|| run_groups(range)) {
+                _ = fault.set(panic);
             }
         };
         if cooperative {
