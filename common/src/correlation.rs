@@ -7,7 +7,8 @@ use std::marker::PhantomData;
 use std::num::NonZeroU64;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::{ErrorKind, Result, trace};
+pub use crate::intake::Outcome;
+use crate::{Result, intake};
 
 /// Threads take ids in blocks, so that they share no cache line on the hot path.
 const BLOCK: u64 = 4096;
@@ -39,32 +40,20 @@ impl CorrelationId {
     }
 }
 
-/// What the commands of a watched call are recorded under.
+/// What the commands of an observed call are recorded under.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Correlation {
     pub(crate) id: CorrelationId,
-    /// The trace that the call is part of, or zero if only a profiler watches.
+    /// The trace that the call is part of, or zero if only a profiler observes.
     pub(crate) trace: u64,
-}
-
-/// How an API call ended.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Outcome {
-    /// Well.
-    Success,
-    /// With that error.
-    Failed(ErrorKind),
-    /// With the front end's error of that name, which is an identifier.
-    Named(&'static str),
 }
 
 /// An API call under way on this thread. A call made within another shares its id and its record.
 #[derive(Debug)]
 pub struct Call {
-    /// `None` if nothing watches.
+    /// `None` if nothing observes it.
     correlation: Option<Correlation>,
-    /// How it ends, if it is watched and not within another.
+    /// How it ends, if it is observed and not within another.
     outcome: Option<Outcome>,
     on_this_thread: PhantomData<*const ()>,
 }
@@ -91,18 +80,18 @@ impl Call {
 
     #[inline]
     fn new(name: Option<&'static str>) -> Self {
-        match trace::is_watching() {
-            true => Self::watched(name),
+        match intake::is_enabled() {
+            true => Self::observed(name),
             false => Self { correlation: None, outcome: None, on_this_thread: PhantomData },
         }
     }
 
     #[cold]
-    fn watched(name: Option<&'static str>) -> Self {
+    fn observed(name: Option<&'static str>) -> Self {
         let outer = CURRENT.get();
         let correlation = outer.or_else(|| {
             let id = CorrelationId::draw();
-            Some(Correlation { id, trace: trace::begin_call(id, name) })
+            Some(Correlation { id, trace: intake::begin_call(id.get(), name) })
         });
         CURRENT.set(correlation);
         Self { correlation, outcome: outer.is_none().then_some(Outcome::Success), on_this_thread: PhantomData }
@@ -125,7 +114,8 @@ impl Drop for Call {
     fn drop(&mut self) {
         #[cold]
         fn end(outcome: Outcome) {
-            CURRENT.take().inspect(|correlation| trace::end_call(correlation.id, outcome));
+            CURRENT.set(None);
+            intake::end_call(outcome);
         }
         if let Some(outcome) = self.outcome {
             end(outcome);
@@ -139,11 +129,11 @@ mod tests {
 
     #[test]
     fn inner_calls_share_the_outer_id() {
-        let outer = Call::watched(None);
+        let outer = Call::observed(None);
         let correlation = outer.correlation;
-        assert_eq!(Call::watched(None).correlation, correlation);
+        assert_eq!(Call::observed(None).correlation, correlation);
         drop(outer);
-        assert_ne!(Call::watched(None).correlation, correlation);
+        assert_ne!(Call::observed(None).correlation, correlation);
     }
 
     #[test]

@@ -12,6 +12,8 @@ pub type Device = Handle<DeviceObject>;
 
 /// What a [`Device`] points to.
 pub struct DeviceObject {
+    /// Its name in traces.
+    pub(crate) label: &'static str,
     platform: Platform,
     driver: &'static dyn Driver,
     id: DeviceId,
@@ -29,6 +31,7 @@ impl Object for DeviceObject {
 impl Device {
     pub(crate) fn new(platform: &Platform, id: DeviceId, info: DeviceInfo) -> Self {
         Self::wrap(DeviceObject {
+            label: format!("{} device {}: {}", platform.info().name, id.0, info.name).leak(),
             platform: platform.clone(),
             driver: platform.driver(),
             id,

@@ -16,10 +16,12 @@ pub mod trace;
 
 mod buffer;
 mod context;
+mod describe;
 mod device;
 mod error;
 mod event;
 mod graph;
+mod intake;
 mod kernel;
 mod lent_events;
 mod memory;
@@ -35,6 +37,7 @@ mod runtime;
 mod stream;
 mod sync;
 mod thread_pool;
+mod time;
 mod watcher;
 
 pub use buffer::{Access, Buffer, BufferObject, BufferOptions, MapAccess};

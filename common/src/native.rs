@@ -8,7 +8,6 @@ use std::ffi::CString;
 use std::sync::Arc;
 
 use crate::driver::{Address, Command, FunctionInfo, Priority, RawEvent, RawFunction, RawModule, RawStream};
-use crate::trace::KernelName;
 use crate::{Device, Result};
 
 /// Who destroys a native object that was made outside urox.
@@ -152,11 +151,7 @@ impl NativeModule {
         let Ok(symbol) = CString::new(name) else { return Ok(None) };
         // SAFETY: the module is alive.
         let found = self.device.call(|driver| unsafe { driver.find_function(self.raw, &symbol) })?;
-        Ok(found.map(|raw| NativeFunction {
-            _name: Some(KernelName::new(&self.device, raw, name)),
-            module: self.clone(),
-            raw,
-        }))
+        Ok(found.map(|raw| NativeFunction { name: Some(name.into()), module: self.clone(), raw }))
     }
 
     pub(crate) fn function_names(&self) -> Result<Vec<String>> {
@@ -173,8 +168,7 @@ impl NativeModule {
 
 /// A kernel of a module, which it keeps loaded.
 pub(crate) struct NativeFunction {
-    /// It drops first: once the module is unloaded, its handle may be another kernel's.
-    _name: Option<KernelName>,
+    name: Option<Arc<str>>,
     module: Arc<NativeModule>,
     raw: RawFunction,
 }
@@ -183,10 +177,19 @@ impl NativeFunction {
     /// # Safety
     /// `handle` is a function of that module.
     pub(crate) unsafe fn import(module: Arc<NativeModule>, handle: usize) -> Self {
-        Self { _name: None, raw: RawFunction { device: module.raw.device, handle }, module }
+        Self { name: None, raw: RawFunction { device: module.raw.device, handle }, module }
     }
 
     pub(crate) fn raw(&self) -> RawFunction {
+        self.raw
+    }
+
+    /// The handle, for a launch that this thread is about to append. It tells the tracer the name.
+    #[inline]
+    pub(crate) fn for_launch(&self) -> RawFunction {
+        if let (true, Some(name)) = (crate::intake::is_enabled(), &self.name) {
+            crate::intake::name_kernel(name);
+        }
         self.raw
     }
 

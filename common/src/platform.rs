@@ -57,7 +57,10 @@ impl Platform {
         });
         platform.devices.get_or_init(|| ids.zip(infos).map(|(id, info)| Device::new(&platform, id, info)).collect());
         OPEN.lock().push(platform.clone());
-        crate::trace::watch_platform(&platform);
+        if let Some(profiler) = platform.driver.annotations() {
+            crate::intake::add_profiler(std::ptr::from_ref(profiler).addr(), profiler);
+        }
+        crate::trace::start_from_environment();
         Ok(platform)
     }
 

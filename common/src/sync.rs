@@ -16,8 +16,7 @@ pub(crate) use {
     loom::thread::yield_now,
 };
 
-/// The lock of a `static` under which nothing else is locked or awaited. loom cannot put its own
-/// mutex in a `static`, and no model's thread is ever switched out while it holds this one.
+/// The lock of a `static`, where loom cannot put its own. A model must take no other lock under it.
 pub(crate) type StaticMutex<T> = parking_lot::Mutex<T>;
 
 /// loom's mutex, with parking_lot's signatures.

@@ -164,7 +164,7 @@ mod tests {
 /// Catches a helper that runs a job after its caller has left, and a wake-up that is lost.
 #[cfg(all(test, loom))]
 #[test]
-fn a_job_ends_with_its_helpers() {
+fn loom_a_job_ends_with_its_helpers() {
     loom::model(|| {
         let pool = ThreadPool::new("model", 1);
         for _ in 0..2 {

@@ -8,6 +8,7 @@ use std::time::Duration;
 use crate::driver::Priority;
 use crate::native::{NativeEvent, NativeStream};
 use crate::sync::Mutex;
+pub use crate::time::now;
 use crate::{Device, Result};
 use timeline::{Probe, Stamp, Timeline};
 
@@ -15,17 +16,7 @@ use timeline::{Probe, Stamp, Timeline};
 const SHARP_NANOS: u64 = 20_000;
 const PROBES: usize = 4;
 /// Streams may share a hardware queue, so a probe can be stuck behind work that waits for us.
-const PATIENCE_NANOS: u64 = 10_000_000;
-
-/// Nanoseconds on the host's monotonic clock.
-#[allow(unsafe_code)]
-#[inline]
-pub fn now() -> u64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the pointer is to a live `timespec`.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
-}
+const PROBE_TIMEOUT_NANOS: u64 = 10_000_000;
 
 /// A point near which events keep their resolution for as long as it is held.
 pub(crate) type Anchor = Option<Arc<timeline::Anchor<NativeEvent>>>;
@@ -109,7 +100,7 @@ impl Clock {
             while !event.is_complete()? {
                 match now() - before {
                     ..SHARP_NANOS => std::hint::spin_loop(),
-                    waited @ SHARP_NANOS..PATIENCE_NANOS => std::thread::sleep(Duration::from_nanos(waited / 4)),
+                    waited @ SHARP_NANOS..PROBE_TIMEOUT_NANOS => std::thread::sleep(Duration::from_nanos(waited / 4)),
                     _ => return Ok(best),
                 }
             }

@@ -67,7 +67,7 @@ impl<'a> KernelLaunch<'a> {
             self.check_all_run_at_once(sink.target().device, groups, group_size, local_bytes)?;
         }
         sink.push(&Command::Launch(Launch {
-            function: function.native.raw(),
+            function: function.native.for_launch(),
             groups,
             group_size,
             local_bytes: if local_bytes == 0 { 0 } else { function.reserve_local(local_bytes)? },

@@ -16,14 +16,12 @@ pub use launch::KernelLaunch;
 use crate::correlation;
 use crate::driver::{Capabilities, FunctionInfo, Parameter};
 use crate::handle::{Handle, Object};
+use crate::intake::OFFSET_SUFFIX;
 use crate::native::NativeFunction;
 use crate::program::KernelLimits;
 use crate::{Context, Device, Program, Result, ensure, error, lifecycle};
 use geometry::GroupLimits;
 use slots::Slots;
-
-/// DPC++ gives a kernel that reads its global offset a twin of this name, with one more parameter.
-pub(crate) const OFFSET_SUFFIX: &str = "_with_offset";
 
 /// An entry point of a program, which it keeps alive.
 pub type Kernel = Handle<KernelObject>;

@@ -10,7 +10,6 @@ use super::staging::{Direction, Stager, Staging};
 use crate::driver::{Address, Capabilities, Command, MemoryKind};
 use crate::operation::Sink;
 use crate::queue::Submission;
-use crate::trace::What;
 use crate::{Context, Device, Result, lifecycle};
 
 /// A context's stagers, one for each device.
@@ -65,7 +64,7 @@ impl Memory {
         // Earlier commands may touch the ordinary memory, and helpers would only spin behind them.
         submission.wait_for_turn()?;
         let Some(mut stager) = ready_stager() else { return Ok(false) };
-        let what = || What::of(device, &Command::Copy { to, from, bytes });
+        let what = || crate::describe::command(device, &Command::Copy { to, from, bytes });
         submission.write_unlocked(what, |stream| {
             // SAFETY: the stager serves this device alone, and its queue keeps the stream alive.
             // Whoever submitted the copy vouches for both ranges, and earlier commands have ended.

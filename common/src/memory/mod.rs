@@ -34,7 +34,7 @@ use crate::driver::{Address, Advice, AllocationInfo, Capabilities, MemoryKind};
 use crate::runtime::Runtime;
 use crate::stream::Fence;
 use crate::sync::Mutex;
-use crate::{Device, Platform, Result, ensure, error, lifecycle, settings, trace};
+use crate::{Device, Platform, Result, ensure, error, intake, lifecycle, settings};
 use policy::{Allocator, Block, Guard, Place, PoolId, Request};
 use storage::DriverStorage;
 use tuning::Tuning;
@@ -174,13 +174,9 @@ impl Memory {
 
     #[inline]
     fn trace_pool(&self, pool: PoolId, place: Place) {
-        if trace::is_watching() {
-            trace::pool_use(
-                self.allocator.storage.device(place.device),
-                place.kind,
-                [self.serial, pool.0],
-                self.allocator.usage(pool),
-            );
+        if intake::is_enabled() {
+            let (device, usage) = (self.allocator.storage.device(place.device), self.allocator.usage(pool));
+            crate::describe::pool_use(device, place.kind, [self.serial, pool.0], usage.used, usage.reserved);
         }
     }
 
@@ -202,7 +198,7 @@ impl Memory {
         if self.was_advised.load(Ordering::Relaxed) && self.advised.lock().remove(&address) {
             self.clear_advice(address);
         }
-        let traced = trace::is_watching().then(|| self.allocator.find(address)).flatten();
+        let traced = intake::is_enabled().then(|| self.allocator.find(address)).flatten();
         let untidy = self.allocator.free(address, Some(fence).filter(|fence| !fence.is_empty()), queue)?;
         if untidy == Some(true) {
             self.tidy();

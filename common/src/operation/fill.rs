@@ -174,7 +174,7 @@ impl FillKernels {
                 self.0.get_or_init(|| loaded)
             }
         };
-        Ok(kernels[usize::from(several_rows)].raw())
+        Ok(kernels[usize::from(several_rows)].for_launch())
     }
 
     fn load(device: &Device, image: &[u8]) -> Result<[NativeFunction; 2]> {

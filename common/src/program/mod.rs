@@ -227,7 +227,7 @@ impl Program {
     pub fn kernel_names(&self) -> Result<Vec<String>> {
         let all = self.module(self.built_device()?)?.function_names()?;
         let is_variant = |name: &str| {
-            name.strip_suffix(crate::kernel::OFFSET_SUFFIX).is_some_and(|base| all.iter().any(|name| name == base))
+            name.strip_suffix(crate::intake::OFFSET_SUFFIX).is_some_and(|base| all.iter().any(|name| name == base))
         };
         Ok(all.iter().filter(|name| !is_variant(name)).cloned().collect())
     }

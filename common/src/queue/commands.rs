@@ -4,8 +4,8 @@ use super::{Manner, Order, Queue, Traffic};
 use crate::buffer::Access;
 use crate::correlation;
 use crate::graph::any_queue_records;
+use crate::intake::CommandKind;
 use crate::operation::{Operation, Sink};
-use crate::trace::What;
 use crate::{Event, KernelLaunch, Result};
 
 impl Queue {
@@ -92,7 +92,7 @@ impl Queue {
                 }
                 // The work may call back into urox, so no lock is held while it runs.
                 submission.write_unlocked(
-                    || What::Plain("native command"),
+                    || CommandKind::Plain("native command"),
                     |stream| self.device.make_current().map(|_| self.lend_stream(stream.handle, work)),
                 )
             })

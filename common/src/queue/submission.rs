@@ -10,9 +10,9 @@ use crate::clock::{self, Anchor};
 use crate::correlation::Call;
 use crate::driver::{Address, Capabilities, Command, RawStream};
 use crate::graph::any_queue_records;
+use crate::intake::CommandKind;
 use crate::operation::{Sink, Target};
 use crate::stream::{Position, Start, Stream, Writer};
-use crate::trace::What;
 use crate::{Event, Result, ensure};
 
 /// When a command runs, and what its caller gets back.
@@ -199,7 +199,7 @@ impl<'a> Submission<'a> {
     /// is unlocked meanwhile, so that a long piece of work holds up no fence.
     pub(crate) fn write_unlocked(
         &mut self,
-        what: impl FnOnce() -> What,
+        what: impl FnOnce() -> CommandKind,
         work: impl FnOnce(RawStream) -> Result<()>,
     ) -> Result<()> {
         let begun = self.writer()?.begin_record();
@@ -218,10 +218,10 @@ impl<'a> Submission<'a> {
     #[cold]
     fn record_point(&mut self, manner: &Manner<'_>) -> Result<()> {
         let what = match manner.shown_as {
-            Some((kind, bytes)) => What::Sized(kind, bytes),
-            None if manner.is_barrier => What::Plain("barrier"),
-            None if crate::trace::call_has_work() => return Ok(()),
-            None => What::Plain("marker"),
+            Some((kind, bytes)) => CommandKind::Sized(kind, bytes),
+            None if manner.is_barrier => CommandKind::Plain("barrier"),
+            None if crate::intake::call_has_work() => return Ok(()),
+            None => CommandKind::Plain("marker"),
         };
         self.writer().map(|writer| writer.record_point(what))
     }
@@ -284,6 +284,6 @@ impl Submission<'_> {
             return Ok(());
         }
         // With ordinary host memory the driver takes long, and no free may wait for that.
-        self.write_unlocked(|| What::of(&queue.device, command), |_| stream.enqueue_unlocked(command))
+        self.write_unlocked(|| crate::describe::command(&queue.device, command), |_| stream.enqueue_unlocked(command))
     }
 }

@@ -27,7 +27,7 @@ use std::sync::{Arc, Weak};
 
 pub use batch::BatchCounts;
 pub(crate) use fence::{BusyList, Fence};
-pub(crate) use mark::{EventPool, PooledEvent, Start};
+pub(crate) use mark::{EventPool, Start};
 pub(crate) use pool::{StreamKind, StreamPool};
 pub(crate) use position::Position;
 pub use position::Times;

@@ -13,7 +13,7 @@ use std::sync::{Arc, LazyLock};
 use super::Stream;
 use super::replay::{Replay, Unloads, mix};
 use crate::driver::{Capabilities, Command, Launch};
-use crate::{Device, Result, log, settings, trace};
+use crate::{Device, Result, intake, log, settings};
 
 /// A launch gets its graph when it comes this often. Making one costs what a dozen runs save.
 const SIGHTINGS: u32 = 32;
@@ -118,7 +118,7 @@ impl Repeats {
     fn replay(&mut self, stream: &Stream, launch: &Launch<'_>, end: u64) -> bool {
         // An update can change neither of the first two. Others may be capturing a shared stream,
         // and a profiler's user wants to see kernels.
-        if launch.cooperative || launch.cluster.is_some() || stream.is_shared() || trace::is_profiled() {
+        if launch.cooperative || launch.cluster.is_some() || stream.is_shared() || intake::is_profiled() {
             return false;
         }
         if self.unloads.has_news() {

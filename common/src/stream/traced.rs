@@ -5,7 +5,7 @@ use super::mark::PooledEvent;
 use crate::Result;
 use crate::clock;
 use crate::correlation::Correlation;
-use crate::trace::{self, Issued, Lane, Start, What};
+use crate::intake::{self, CommandKind, CommandRecord, Timing};
 
 /// A command that follows the last this closely starts where that one ends, which saves an event.
 const BURST_NANOS: u64 = 10_000;
@@ -18,6 +18,35 @@ pub(super) struct TracedEnd {
     time: u64,
 }
 
+/// Where a command's span begins.
+enum Start {
+    Event(PooledEvent),
+    /// At the end of the stream's last command, or at its submission if that is later.
+    Previous,
+    /// At its end: it is a point.
+    End,
+}
+
+struct TimedEvents {
+    start: Start,
+    end: PooledEvent,
+}
+
+impl Timing for TimedEvents {
+    fn has_ended(&self) -> bool {
+        self.end.is_complete().unwrap_or(true) && !matches!(self.end.clock().try_anchor(), Ok(None))
+    }
+
+    fn measure(&self) -> Result<(Option<u64>, u64)> {
+        let (clock, end) = (self.end.clock(), &self.end);
+        match &self.start {
+            Start::Event(start) => clock.span(&None, start, end).map(|(start, end)| (Some(start), end)),
+            Start::Previous => clock.time_of(&None, end).map(|end| (None, end)),
+            Start::End => clock.time_of(&None, end).map(|end| (Some(end), end)),
+        }
+    }
+}
+
 /// A command whose start is on the stream.
 pub(crate) struct Begun {
     start: Start,
@@ -26,17 +55,21 @@ pub(crate) struct Begun {
 
 impl Writer<'_> {
     /// Appends a command, between two timed events if the call is traced.
-    pub(super) fn with_record(&mut self, what: What, append: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+    pub(super) fn with_record(
+        &mut self,
+        kind: CommandKind,
+        append: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         let begun = self.begin_record();
         append(self)?;
-        self.end_record(begun, what);
+        self.end_record(begun, kind);
         Ok(())
     }
 
     /// Records a command that takes no time on the stream, such as a marker.
-    pub(crate) fn record_point(&mut self, what: What) {
+    pub(crate) fn record_point(&mut self, kind: CommandKind) {
         let begun = self.traced.map(|_| Begun { start: Start::End, submitted: clock::now() });
-        self.end_record(begun, what);
+        self.end_record(begun, kind);
     }
 
     /// Begins the record of what is appended from now on. `None` unless the call is traced.
@@ -51,11 +84,11 @@ impl Writer<'_> {
         Some(Begun { start, submitted })
     }
 
-    pub(crate) fn end_record(&mut self, begun: Option<Begun>, what: What) {
+    pub(crate) fn end_record(&mut self, begun: Option<Begun>, kind: CommandKind) {
         let Some((Begun { start, submitted }, Correlation { id, trace })) = begun.zip(self.traced) else { return };
-        let lane = Lane { device: self.stream.device().clone(), stream: self.stream.id };
-        let command = Issued { id, lane, what, submitted, start, end: self.stamp() };
-        if trace::submit(command) {
+        let timing = self.stamp().map(|end| Box::new(TimedEvents { start, end }) as Box<dyn Timing>);
+        let (device, stream) = (self.stream.device().label, self.stream.id);
+        if intake::submit(CommandRecord { id: id.get(), device, stream, kind, submitted, timing }) {
             self.state.traced_end = TracedEnd { trace, position: self.stream.submitted(), time: clock::now() };
         }
     }

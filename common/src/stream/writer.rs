@@ -7,8 +7,8 @@ use crate::Result;
 use crate::clock::{self, Anchor};
 use crate::correlation::{Call, Correlation};
 use crate::driver::Command;
+use crate::intake::CommandKind;
 use crate::sync::MutexGuard;
-use crate::trace::What;
 
 /// A locked stream. Everything that it appends belongs to one API call.
 pub(crate) struct Writer<'a> {
@@ -32,7 +32,7 @@ impl<'a> Writer<'a> {
         }
         // A profiler must see each launch within its own call's range.
         if let Command::Launch(launch) = command
-            && !crate::trace::is_watching()
+            && !crate::intake::is_enabled()
             && self.state.gather(self.stream, launch)?
         {
             return Ok(());
@@ -50,7 +50,7 @@ impl<'a> Writer<'a> {
 
     #[cold]
     fn enqueue_traced(&mut self, command: &Command<'_>) -> Result<()> {
-        self.with_record(What::of(self.stream.device(), command), |writer| writer.send(command))
+        self.with_record(crate::describe::command(self.stream.device(), command), |writer| writer.send(command))
     }
 
     /// Makes later commands wait for a position, which [`Position::prepare_for`] has prepared.
@@ -64,7 +64,7 @@ impl<'a> Writer<'a> {
         if slot.is_some_and(|(slot, id, at)| self.state.waited[slot].0 == id && self.state.waited[slot].1 >= at) {
             return Ok(());
         }
-        self.with_record(What::Plain("wait"), |writer| {
+        self.with_record(CommandKind::Plain("wait"), |writer| {
             writer.append(|stream| stream.native.wait_for(position.event()))
         })?;
         if let Some((slot, id, at)) = slot {

@@ -4,67 +4,66 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use super::file::TraceFile;
-use super::format::{Formatter, Times};
-use super::ledger::Standing;
-use super::record::{Issued, Record, Start};
-use super::{Report, Session};
+use super::format::{Formatter, Span};
+use super::{Report, Session, Unfinished};
+use crate::intake::{CommandRecord, Record, Status};
 use crate::lifecycle::AtWork;
-use crate::stream::StreamId;
-use crate::{Result, clock};
+use crate::{Result, time};
 
-const PAUSE: Duration = Duration::from_millis(4);
-const PAUSE_WHILE_STOPPING: Duration = Duration::from_micros(200);
-/// The most unfinished commands that are watched. Further ones count as lost.
+// In a model no time passes.
+const PAUSE: Duration = Duration::from_millis(if cfg!(loom) { 0 } else { 4 });
+const PAUSE_WHILE_STOPPING: Duration = Duration::from_micros(if cfg!(loom) { 0 } else { 200 });
+/// The most unfinished commands that are waited for. Further ones count as lost.
 const MOST_PENDING: usize = 1 << 18;
-/// A lane with no work is forgotten after this long.
-const LANE_MEMORY: u64 = 1_000_000_000;
+/// A stream with no work is forgotten after this long.
+const BACKLOG_MEMORY: u64 = 1_000_000_000;
 
 #[derive(Default)]
 struct Backlog {
-    commands: VecDeque<Issued>,
+    commands: VecDeque<CommandRecord>,
     last_end: u64,
 }
 
 struct Collector {
     file: TraceFile,
     text: Formatter,
-    lanes: BTreeMap<StreamId, Backlog>,
+    backlogs: BTreeMap<u64, Backlog>,
     pending: usize,
     report: Report,
 }
 
 pub(super) fn run(session: &Session, file: TraceFile) {
     let mut collector =
-        Collector { file, text: Formatter::new(), lanes: BTreeMap::new(), pending: 0, report: Report::default() };
+        Collector { file, text: Formatter::new(), backlogs: BTreeMap::new(), pending: 0, report: Report::default() };
     let (mut batch, mut pause) = (Vec::new(), PAUSE);
     loop {
         collector.write(session, false);
-        let standing = session.ledger.take(&mut batch, pause, collector.pending == 0);
+        let status = session.channel.take(&mut batch, pause, collector.pending == 0);
         let Some(_at_work) = AtWork::begin() else { return };
-        collector.absorb(&mut batch, &standing);
-        if let Some(stop_at) = standing.stop_at {
+        collector.absorb(&mut batch, &status);
+        if status.stop_at.is_some() {
             // Published before any driver call, any of which may stall.
-            session.report.lock().unfinished = collector.unfinished().take(64).map(Issued::as_unfinished).collect();
-            collector.harvest();
-            if standing.is_final && collector.pending == 0 || clock::now() >= stop_at {
-                break;
-            }
+            session.report.lock().unfinished = collector.unfinished().take(64).map(Unfinished::of).collect();
             pause = PAUSE_WHILE_STOPPING;
-        } else {
-            collector.harvest();
         }
+        collector.harvest();
+        if status.stop_at.is_some_and(|stop_at| status.is_final && collector.pending == 0 || time::now() >= stop_at) {
+            break;
+        }
+        #[cfg(loom)]
+        crate::sync::yield_now();
     }
-    let standing = session.ledger.close(&mut batch);
-    collector.absorb(&mut batch, &standing);
+    let status = session.channel.close(&mut batch);
+    collector.absorb(&mut batch, &status);
     collector.abandon();
     collector.write(session, true);
     drop(collector);
-    session.ledger.finish();
+    session.channel.finish();
 }
 
 impl Collector {
-    fn absorb(&mut self, batch: &mut Vec<Record>, standing: &Standing) {
-        self.report.lost += standing.lost;
+    fn absorb(&mut self, batch: &mut Vec<Record>, status: &Status) {
+        self.report.lost += status.lost;
         for record in batch.drain(..) {
             match record {
                 Record::Call(call) => {
@@ -75,34 +74,34 @@ impl Collector {
                 Record::Command(command) => {
                     self.pending += 1;
                     self.file.note_work();
-                    self.lanes.entry(command.lane.stream).or_default().commands.push_back(command);
+                    self.backlogs.entry(command.stream).or_default().commands.push_back(command);
                 }
-                Record::Pool { device, kind, pool, time, usage } => self.text.pool(&device, kind, pool, time, usage),
+                Record::Pool(pool) => self.text.pool(&pool),
             }
         }
     }
 
     /// Writes the commands that have ended.
     fn harvest(&mut self) {
-        let now = clock::now();
-        self.lanes.retain(|&stream, lane| {
-            let ended = lane.ended();
+        let now = time::now();
+        self.backlogs.retain(|&stream, backlog| {
+            let ended = backlog.ended();
             // Measuring and dropping take locks that launches need too. Each is done in one rush, so
             // that those locks do not travel between two cores for every command.
-            let time = |command: &Issued| {
-                let times = match measure(command, lane.last_end) {
-                    Ok((start, end)) => Times::Ran(start, end),
-                    Err(error) => Times::Failed(command.submitted.max(lane.last_end), error),
+            let span_of = |command: &CommandRecord| {
+                let span = match measure(command, backlog.last_end) {
+                    Ok((start, end)) => Span::Ran(start, end),
+                    Err(error) => Span::Failed(command.submitted.max(backlog.last_end), error),
                 };
-                lane.last_end = times.end();
-                times
+                backlog.last_end = span.end();
+                span
             };
-            let times: Vec<Times> = lane.commands.range(..ended).map(time).collect();
-            lane.commands.iter().zip(&times).for_each(|(command, times)| self.text.command(command, times));
-            lane.commands.drain(..ended);
+            let spans: Vec<Span> = backlog.commands.range(..ended).map(span_of).collect();
+            backlog.commands.iter().zip(&spans).for_each(|(command, span)| self.text.command(command, span));
+            backlog.commands.drain(..ended);
             self.report.commands += ended as u64;
             self.pending -= ended;
-            let is_kept = !lane.commands.is_empty() || now < lane.last_end + LANE_MEMORY;
+            let is_kept = !backlog.commands.is_empty() || now < backlog.last_end + BACKLOG_MEMORY;
             if !is_kept {
                 self.text.forget(stream);
             }
@@ -110,16 +109,16 @@ impl Collector {
         });
     }
 
-    fn unfinished(&self) -> impl Iterator<Item = &Issued> {
-        self.lanes.values().flat_map(|lane| &lane.commands)
+    fn unfinished(&self) -> impl Iterator<Item = &CommandRecord> {
+        self.backlogs.values().flat_map(|backlog| &backlog.commands)
     }
 
     /// Writes the commands that have not ended, as such.
     fn abandon(&mut self) {
-        self.report.unfinished = self.unfinished().map(Issued::as_unfinished).collect();
-        for lane in self.lanes.values() {
-            for command in &lane.commands {
-                self.text.command(command, &Times::Unfinished(command.submitted.max(lane.last_end)));
+        self.report.unfinished = self.unfinished().map(Unfinished::of).collect();
+        for backlog in self.backlogs.values() {
+            for command in &backlog.commands {
+                self.text.command(command, &Span::Unfinished(command.submitted.max(backlog.last_end)));
             }
         }
     }
@@ -140,11 +139,8 @@ impl Backlog {
         let commands = self.commands.make_contiguous();
         // One with no event has ended when the timed one before it has.
         let has_ended = |count: usize| {
-            let event = commands[..count].iter().rev().find_map(|command| command.end.as_ref());
-            event.is_none_or(|event| {
-                event.is_complete().unwrap_or(true)
-                    && event.clock().try_anchor().map_or(true, |anchor| anchor.is_some())
-            })
+            let timing = commands[..count].iter().rev().find_map(|command| command.timing.as_ref());
+            timing.is_none_or(|timing| timing.has_ended())
         };
         if has_ended(commands.len()) {
             return commands.len();
@@ -158,14 +154,10 @@ impl Backlog {
     }
 }
 
-/// Whatever the clocks say, a command follows its submission and its lane's last command.
-fn measure(command: &Issued, last_end: u64) -> Result<(u64, u64)> {
-    let end = command.end.as_ref().ok_or_else(|| crate::error!(Driver, "the driver would not time it"))?;
-    let earliest = command.submitted.max(last_end);
-    let (started, ended) = match &command.start {
-        Start::Event(start) => end.clock().span(&None, start, end)?,
-        Start::Previous => (earliest, end.clock().time_of(&None, end)?),
-        Start::End => end.clock().time_of(&None, end).map(|time| (time, time))?,
-    };
+/// Whatever the clocks say, a command follows its submission and its stream's last command.
+fn measure(command: &CommandRecord, last_end: u64) -> Result<(u64, u64)> {
+    let timing = command.timing.as_ref().ok_or_else(|| crate::error!(Driver, "the driver would not time it"))?;
+    let ((started, ended), earliest) = (timing.measure()?, command.submitted.max(last_end));
+    let started = started.unwrap_or(earliest);
     Ok((started.max(earliest), ended.max(started).max(earliest)))
 }

@@ -3,9 +3,11 @@
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+
+use rustix::fs::{FlockOperation, OFlags, fcntl_setfl, flock};
+use rustix::io::Errno;
 
 use super::Report;
 use super::format::{self, Formatter};
@@ -126,14 +128,12 @@ impl TraceFile {
         Err(io::ErrorKind::AlreadyExists.into())
     }
 
-    #[allow(unsafe_code)]
     fn adopt(&mut self, file: File) -> Result<()> {
         self.is_regular = file.metadata().is_ok_and(|found| found.is_file());
-        // SAFETY: both calls take an open descriptor and plain numbers.
-        let is_taken = unsafe {
-            libc::fcntl(file.as_raw_fd(), libc::F_SETFL, 0);
-            self.is_regular && libc::flock(file.as_raw_fd(), libc::LOCK_EX | libc::LOCK_NB) != 0
-        } && io::Error::last_os_error().kind() == io::ErrorKind::WouldBlock;
+        // Only the opening was not to block.
+        _ = fcntl_setfl(&file, OFlags::empty());
+        let is_taken =
+            self.is_regular && flock(&file, FlockOperation::NonBlockingLockExclusive) == Err(Errno::WOULDBLOCK);
         ensure!(!is_taken, InvalidOperation, "another tracer is writing {:?}", self.path);
         if self.is_regular {
             file.set_len(0).map_err(|cause| self.io_error(&cause))?;
@@ -148,16 +148,15 @@ impl TraceFile {
 }
 
 impl Drop for TraceFile {
-    #[allow(unsafe_code)]
     fn drop(&mut self) {
         if let Some(file) = &self.file {
-            // SAFETY: the descriptor is open. A forked child shares the lock, so closing would not free it.
-            unsafe { libc::flock(file.as_raw_fd(), libc::LOCK_UN) };
+            // A forked child shares the lock, so closing would not free it.
+            _ = flock(file, FlockOperation::Unlock);
         }
     }
 }
 
 /// A pipe with no reader is an error, not a wait.
 fn open(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
-    options.write(true).custom_flags(libc::O_NONBLOCK).open(path)
+    options.write(true).custom_flags(OFlags::NONBLOCK.bits().cast_signed()).open(path)
 }

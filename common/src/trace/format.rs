@@ -4,26 +4,24 @@ use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 use std::sync::Arc;
 
+use super::demangle::demangle;
 use super::pieces::{Hex, Micros, join};
-use super::record::{Called, Issued, Lane, What, kind_name};
-use super::{FORMAT_VERSION, Report, names};
-use crate::correlation::Outcome;
-use crate::driver::MemoryKind;
-use crate::stream::StreamId;
-use crate::{Device, Error, PoolUsage};
+use super::{FORMAT_VERSION, Report};
+use crate::Error;
+use crate::intake::{CallRecord, CommandKind, CommandRecord, Outcome, PoolRecord};
 
 /// Devices are drawn as processes and streams as threads, with ids above any of the system's.
 const FIRST_DEVICE: u64 = 1_000_000_000;
 const FIRST_STREAM: u64 = 1_100_000_000;
 const REMEMBERED_NAMES: usize = 4096;
 
-pub(super) enum Times {
+pub(super) enum Span {
     Ran(u64, u64),
     Failed(u64, Error),
     Unfinished(u64),
 }
 
-impl Times {
+impl Span {
     pub(super) fn end(&self) -> u64 {
         match *self {
             Self::Ran(_, time) | Self::Failed(time, _) | Self::Unfinished(time) => time,
@@ -67,8 +65,8 @@ pub(super) struct Formatter {
     /// How many of them are records.
     pub(super) records: u64,
     process: u32,
-    devices: Vec<Device>,
-    named_lanes: HashSet<StreamId>,
+    devices: Vec<&'static str>,
+    named_streams: HashSet<u64>,
     kernels: HashMap<Arc<str>, String>,
 }
 
@@ -79,13 +77,13 @@ impl Formatter {
             records: 0,
             process: std::process::id(),
             devices: Vec::new(),
-            named_lanes: HashSet::new(),
+            named_streams: HashSet::new(),
             kernels: HashMap::new(),
         }
     }
 
-    pub(super) fn call(&mut self, call: &Called) {
-        let (pid, id, text) = (self.process, call.id.get(), &mut self.text);
+    pub(super) fn call(&mut self, call: &CallRecord) {
+        let (pid, id, text) = (self.process, call.id, &mut self.text);
         let (name, tid, ts, dur) = (call.name, call.thread, Micros(call.start), Micros(call.end - call.start));
         join!(text, r#"{"ph":"X","cat":"call","name":""#, name, r#"","pid":"#, pid, r#","tid":"#, tid);
         join!(text, r#","ts":"#, ts, r#","dur":"#, dur);
@@ -101,28 +99,28 @@ impl Formatter {
         self.end_record("\"}},\n");
     }
 
-    pub(super) fn command(&mut self, command: &Issued, times: &Times) {
-        let (pid, tid) = self.lane(&command.lane);
-        let (id, category, text) = (command.id.get(), command.what.category(), &mut self.text);
-        let (ts, dur) = match *times {
-            Times::Ran(start, end) => (Micros(start), Micros(end - start)),
-            _ => (Micros(times.end()), Micros(0)),
+    pub(super) fn command(&mut self, command: &CommandRecord, span: &Span) {
+        let (pid, tid) = self.stream(command.device, command.stream);
+        let (id, category, text) = (command.id, command.kind.category(), &mut self.text);
+        let (ts, dur) = match *span {
+            Span::Ran(start, end) => (Micros(start), Micros(end - start)),
+            _ => (Micros(span.end()), Micros(0)),
         };
         join!(text, r#"{"ph":"X","cat":""#, category, r#"","name":"#);
-        match &command.what {
-            What::Kernel { name, .. } => {
+        match &command.kind {
+            CommandKind::Kernel { name, .. } => {
                 if self.kernels.len() > REMEMBERED_NAMES {
                     self.kernels.clear();
                 }
-                text.push_str(self.kernels.entry(name.clone()).or_insert_with(|| quoted(&names::demangle(name))));
+                text.push_str(self.kernels.entry(name.clone()).or_insert_with(|| quoted(&demangle(name))));
             }
-            What::Copy { from, to, .. } => put!(text, r#""copy {from} to {to}""#),
+            CommandKind::Copy { from, to, .. } => put!(text, r#""copy {from} to {to}""#),
             _ => put!(text, r#""{category}""#),
         }
         join!(text, r#","pid":"#, pid, r#","tid":"#, tid, r#","ts":"#, ts, r#","dur":"#, dur);
         join!(text, r#","bind_id":""#, Hex(id), r#"","flow_in":true,"args":{"correlation":"#, id);
-        match command.what {
-            What::Kernel { groups, group_size, local_bytes, .. } => {
+        match command.kind {
+            CommandKind::Kernel { groups, group_size, local_bytes, .. } => {
                 join!(
                     text,
                     r#","groups":"#,
@@ -133,37 +131,30 @@ impl Formatter {
                     local_bytes
                 );
             }
-            What::Copy { bytes, from, to } => put!(text, r#","bytes":{bytes},"from":"{from}","to":"{to}""#),
-            What::Sized(_, bytes) => join!(text, r#","bytes":"#, bytes),
-            What::Plain(_) => {}
+            CommandKind::Copy { bytes, from, to } => put!(text, r#","bytes":{bytes},"from":"{from}","to":"{to}""#),
+            CommandKind::Sized(_, bytes) => join!(text, r#","bytes":"#, bytes),
+            CommandKind::Plain(_) => {}
         }
-        match times {
-            Times::Ran(..) => {}
-            Times::Failed(_, error) => put!(text, r#","untimed":{}"#, quoted(error.message())),
-            Times::Unfinished(_) => text.push_str(r#","unfinished":true"#),
+        match span {
+            Span::Ran(..) => {}
+            Span::Failed(_, error) => put!(text, r#","untimed":{}"#, quoted(error.message())),
+            Span::Unfinished(_) => text.push_str(r#","unfinished":true"#),
         }
         self.end_record("}},\n");
     }
 
-    pub(super) fn pool(
-        &mut self,
-        device: &Device,
-        kind: MemoryKind,
-        [context, pool]: [usize; 2],
-        time: u64,
-        usage: PoolUsage,
-    ) {
-        let PoolUsage { used, reserved, .. } = usage;
-        let (pid, kind, ts) = (self.device(device), kind_name(kind), Micros(time));
+    pub(super) fn pool(&mut self, record: &PoolRecord) {
+        let PoolRecord { device, kind, pool: [context, pool], time, used, reserved } = *record;
+        let (pid, ts) = (self.device(device), Micros(time));
         put!(self.text, r#"{{"ph":"C","cat":"pool","name":"{kind} pool {context}.{pool}","pid":{pid},"ts":"#);
         join!(&mut self.text, ts);
         put!(self.text, r#","args":{{"used":{used},"reserved":{reserved}"#);
         self.end_record("}},\n");
     }
 
-    /// Frees what is remembered of a lane. It is named again if it comes back.
-    pub(super) fn forget(&mut self, stream: StreamId) {
-        self.named_lanes.remove(&stream);
+    /// Frees what is remembered of a stream. It is named again if it comes back.
+    pub(super) fn forget(&mut self, stream: u64) {
+        self.named_streams.remove(&stream);
     }
 
     fn end_record(&mut self, text: &str) {
@@ -171,21 +162,20 @@ impl Formatter {
         self.records += 1;
     }
 
-    fn device(&mut self, device: &Device) -> u64 {
-        let known = self.devices.iter().position(|known| known == device);
+    fn device(&mut self, device: &'static str) -> u64 {
+        let known = self.devices.iter().position(|&known| std::ptr::eq(known, device));
         let pid = FIRST_DEVICE + known.unwrap_or(self.devices.len()) as u64;
         if known.is_none() {
-            self.devices.push(device.clone());
-            let name =
-                quoted(&format!("{} device {}: {}", device.platform().info().name, device.id().0, device.info().name));
+            self.devices.push(device);
+            let name = quoted(device);
             put!(self.text, "{{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":{pid},\"args\":{{\"name\":{name}}}}},\n");
         }
         pid
     }
 
-    fn lane(&mut self, &Lane { ref device, stream }: &Lane) -> (u64, u64) {
+    fn stream(&mut self, device: &'static str, stream: u64) -> (u64, u64) {
         let (pid, tid) = (self.device(device), FIRST_STREAM + stream);
-        if self.named_lanes.insert(stream) {
+        if self.named_streams.insert(stream) {
             put!(self.text, r#"{{"ph":"M","name":"thread_name","pid":{pid},"tid":{tid},"#);
             put!(self.text, "\"args\":{{\"name\":\"stream {stream}\"}}}},\n");
         }

@@ -1,40 +1,30 @@
 //! The tracer: every API call and every command that it causes, as Chrome trace JSON.
 //!
-//! Calling threads put records into a ledger. One thread takes them out, waits for the commands'
+//! Calling threads put records into the channel of `intake/`. One thread takes them out, waits for the commands'
 //! device times and writes the file. Stopping waits for that thread, never for a device, and never
 //! beyond its deadline.
 
-mod calls;
 mod collector;
+mod demangle;
 mod file;
 mod format;
-mod ledger;
-mod names;
 mod pieces;
-mod record;
 mod summary;
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU8, Ordering};
 use std::sync::{Arc, Once};
 use std::time::Duration;
 
-use parking_lot::Mutex;
-
-pub(crate) use calls::{begin_call, call_has_work, end_call, submit};
-pub(crate) use names::KernelName;
-pub(crate) use record::{Issued, Lane, Start, What};
 pub use summary::{Summary, summary};
 
-use crate::driver::MemoryKind;
-use crate::{Device, Error, Platform, PoolUsage, Result, clock, ensure, lifecycle, log};
+pub use crate::intake::BUFFERED_RECORDS;
+use crate::intake::{self, Channel, CommandKind, CommandRecord, Record};
+use crate::sync::{Mutex, StaticMutex};
+use crate::{Error, Result, ensure, lifecycle, log, time};
 use file::TraceFile;
-use record::Record;
 
 /// How long a stop waits unless told otherwise, and how long exit does.
 pub const DEFAULT_DEADLINE: Duration = Duration::from_secs(5);
-/// How many records wait for the tracer's thread before calls are held back for it.
-pub const BUFFERED_RECORDS: usize = if cfg!(loom) { 2 } else { 8192 };
 /// The version of the file's format.
 pub const FORMAT_VERSION: u64 = 1;
 /// The part of a deadline that is kept for finishing the file, unless that is over half of it.
@@ -70,34 +60,51 @@ pub struct Unfinished {
     pub stream: u64,
 }
 
+impl Unfinished {
+    fn of(command: &CommandRecord) -> Self {
+        let name = match &command.kind {
+            CommandKind::Kernel { name, .. } => name.clone(),
+            other => other.category().into(),
+        };
+        Self { correlation: command.id, name, stream: command.stream }
+    }
+}
+
 struct Session {
-    ledger: ledger::Ledger<Record>,
-    /// When it started, which also tells sessions apart.
-    id: u64,
+    channel: Arc<Channel>,
     /// Kept up to date, since the tracer's thread may be stuck in a driver or a disk at the deadline.
     report: Mutex<Report>,
 }
 
-const TRACING: u8 = 1;
-const PROFILED: u8 = 2;
+static SESSION: StaticMutex<Option<Arc<Session>>> = StaticMutex::new(None);
 
-static WATCHERS: AtomicU8 = AtomicU8::new(0);
-static SESSION: Mutex<Option<Arc<Session>>> = Mutex::new(None);
+impl Session {
+    fn start(file: TraceFile) -> Result<Arc<Self>> {
+        let report = Mutex::new(Report { path: file.path(), ..Report::default() });
+        let session = Arc::new(Self { channel: Arc::new(Channel::new()), report });
+        let its_own = session.clone();
+        lifecycle::spawn("trace", move || collector::run(&its_own, file))?;
+        Ok(session)
+    }
 
-/// Whether a trace or a vendor's profiler wants to know of calls. It is all that they cost otherwise.
-#[inline]
-pub(crate) fn is_watching() -> bool {
-    WATCHERS.load(Ordering::Relaxed) != 0
-}
-
-#[inline]
-pub(crate) fn is_profiled() -> bool {
-    WATCHERS.load(Ordering::Relaxed) & PROFILED != 0
-}
-
-fn session() -> Option<Arc<Session>> {
-    let is_on = WATCHERS.load(Ordering::Relaxed) & TRACING != 0 && !lifecycle::is_forked();
-    is_on.then(|| SESSION.lock().clone()).flatten()
+    fn stop(&self, deadline: Duration) -> Report {
+        let span = u64::try_from(deadline.as_nanos()).unwrap_or(u64::MAX).min(u64::MAX / 4);
+        let end = time::now() + span;
+        self.channel.ask_to_stop(end - CLOSING_NANOS.min(span / 2));
+        let is_finished = self.channel.wait_until_finished(end);
+        let mut report = self.report.lock().clone();
+        if !is_finished {
+            self.channel.inspect(|record| {
+                if let Record::Command(command) = record {
+                    report.unfinished.push(Unfinished::of(command));
+                }
+            });
+            report
+                .failure
+                .get_or_insert_with(|| crate::error!(Io, "the trace was still being written at the deadline"));
+        }
+        report
+    }
 }
 
 /// Starts to trace every platform of this library into a file, which is replaced.
@@ -110,41 +117,26 @@ fn begin(open: impl FnOnce() -> Result<TraceFile>) -> Result<()> {
     ensure!(!lifecycle::is_exiting(), ShutDown, "a trace cannot start while the process exits");
     let mut current = SESSION.lock();
     ensure!(current.is_none(), InvalidOperation, "a trace is already running: stop it first");
-    let file = open()?;
-    let report = Mutex::new(Report { path: file.path(), ..Report::default() });
-    let session = Arc::new(Session { ledger: ledger::Ledger::new(), id: clock::now(), report });
-    lifecycle::spawn("trace", {
-        let session = session.clone();
-        move || collector::run(&session, file)
-    })?;
+    let session = Session::start(open()?)?;
     static HOOKS: Once = Once::new();
     HOOKS.call_once(|| {
         lifecycle::watch_process();
         lifecycle::at_exit(stop_at_exit);
     });
+    intake::set_channel(Some(session.channel.clone()));
     *current = Some(session);
-    WATCHERS.fetch_or(TRACING, Ordering::Relaxed);
     Ok(())
 }
 
 /// Ends the trace as soon as every command submitted so far has its record, and always within
 /// `deadline`. `None` if no trace was running. Threads that stop together get the same report.
 pub fn stop(deadline: Duration) -> Option<Report> {
-    let session = session()?;
-    let span = u64::try_from(deadline.as_nanos()).unwrap_or(u64::MAX).min(u64::MAX / 4);
-    let end = clock::now() + span;
-    session.ledger.ask_to_stop(end - CLOSING_NANOS.min(span / 2));
-    let is_finished = session.ledger.wait_until_finished(end);
-
+    lifecycle::check_not_forked().ok()?;
+    let session = SESSION.lock().clone()?;
+    let report = session.stop(deadline);
     let mut current = SESSION.lock();
     if current.take_if(|current| Arc::ptr_eq(current, &session)).is_some() {
-        WATCHERS.fetch_and(!TRACING, Ordering::Relaxed);
-    }
-    drop(current);
-    let mut report = session.report.lock().clone();
-    if !is_finished {
-        session.ledger.inspect(|record| report.unfinished.extend(record.as_unfinished()));
-        report.failure.get_or_insert_with(|| crate::error!(Io, "the trace was still being written at the deadline"));
+        intake::set_channel(None);
     }
     Some(report)
 }
@@ -156,12 +148,8 @@ fn stop_at_exit() {
     }
 }
 
-/// Lets a new platform's profiler hear of calls, and obeys `UROX_TRACE` the first time.
-pub(crate) fn watch_platform(platform: &Platform) {
-    if let Some(annotations) = platform.driver().annotations() {
-        calls::add_profiler(annotations);
-        WATCHERS.fetch_or(PROFILED, Ordering::Relaxed);
-    }
+/// Obeys `UROX_TRACE`, the first time.
+pub(crate) fn start_from_environment() {
     static FROM_ENVIRONMENT: Once = Once::new();
     FROM_ENVIRONMENT.call_once(|| {
         if let Some(path) = std::env::var_os("UROX_TRACE").filter(|path| !path.is_empty())
@@ -172,10 +160,56 @@ pub(crate) fn watch_platform(platform: &Platform) {
     });
 }
 
-/// Notes how much a pool holds, if a trace is running. `pool` is its context's number and its own.
-#[cold]
-pub(crate) fn pool_use(device: &Device, kind: MemoryKind, pool: [usize; 2], usage: PoolUsage) {
-    if let Some(session) = session() {
-        session.ledger.add(Record::Pool { device: device.clone(), kind, pool, time: clock::now(), usage });
+#[cfg(all(test, loom))]
+mod models {
+    use super::*;
+    use crate::intake::{CallRecord, Outcome, Timing};
+    use crate::sync::atomic::{AtomicBool, Ordering};
+
+    /// A command that ends when the flag is set.
+    impl Timing for Arc<AtomicBool> {
+        fn has_ended(&self) -> bool {
+            self.load(Ordering::Acquire)
+        }
+
+        fn measure(&self) -> Result<(Option<u64>, u64)> {
+            assert!(self.has_ended(), "measured before it ended");
+            Ok((None, 0))
+        }
+    }
+
+    fn call(channel: &Channel, id: u64, has_run: &Arc<AtomicBool>, meanwhile: impl FnOnce()) -> bool {
+        let (kind, timing) = (CommandKind::Plain("marker"), Some(Box::new(has_run.clone()) as Box<dyn Timing>));
+        let command = CommandRecord { id, device: "mock", stream: 1, kind, submitted: 0, timing };
+        let is_taken = channel.add_command(Record::Command(command), true);
+        meanwhile();
+        if is_taken {
+            let outcome = Outcome::Success;
+            let call = CallRecord { id, name: "call", thread: 1, start: 0, end: 0, outcome, has_commands: true };
+            channel.close_call(Record::Call(call));
+        }
+        is_taken
+    }
+
+    /// One call comes before the stop and one races it, while the device ends their commands.
+    #[test]
+    fn loom_stop_against_submit_and_completion() {
+        let mut model = loom::model::Builder::new();
+        model.preemption_bound = Some(2);
+        model.check(|| {
+            let run = || {
+                let session = Session::start(TraceFile::create("/dev/null".as_ref()).unwrap()).unwrap();
+                let (channel, has_run) = (session.channel.clone(), Arc::new(AtomicBool::new(false)));
+                assert!(call(&channel, 1, &has_run, || ()));
+                let racer = crate::models::spawn(move || {
+                    call(&channel, 2, &has_run, || has_run.store(true, Ordering::Release))
+                });
+                let report = session.stop(Duration::MAX);
+                let whole_calls = 1 + u64::from(racer.join().unwrap());
+                assert_eq!((report.calls, report.commands), (whole_calls, whole_calls));
+                assert!(report.lost == 0 && report.unfinished.is_empty() && report.failure.is_none());
+            };
+            crate::models::spawn(run).join().unwrap();
+        });
     }
 }

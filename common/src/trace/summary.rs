@@ -6,7 +6,7 @@ use std::fmt::{self, Display};
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
-use serde_json::Value;
+use serde::Deserialize;
 
 use super::FORMAT_VERSION;
 use crate::{Result, ensure, error};
@@ -30,8 +30,36 @@ pub struct Summary {
     first: Option<u64>,
     last: u64,
     failed_calls: u64,
-    /// Lost records and unfinished commands, and whether the trace was stopped.
-    ending: (u64, u64, bool),
+    lost: u64,
+    unfinished: u64,
+    is_stopped: bool,
+}
+
+/// What a summary reads of one line.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Event {
+    ph: String,
+    cat: String,
+    name: String,
+    pid: u64,
+    ts: f64,
+    dur: f64,
+    args: Args,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Args {
+    format: Option<u64>,
+    name: String,
+    result: String,
+    correlation: u64,
+    bytes: u64,
+    lost: u64,
+    /// `true` in a command, and a count in the last line.
+    unfinished: serde_json::Value,
+    stopped: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -62,13 +90,10 @@ impl Summary {
             } else if number == 1 && text == b"[" {
                 continue;
             }
-            let event = serde_json::from_slice::<Value>(text.strip_suffix(b",").unwrap_or(text));
+            let event = serde_json::from_slice::<Event>(text.strip_suffix(b",").unwrap_or(text));
             if !is_ours {
-                let format = event
-                    .ok()
-                    .filter(|event| event["name"] == "urox_trace")
-                    .and_then(|head| head["args"]["format"].as_u64());
-                let Some(format) = format else { break };
+                let head = event.ok().filter(|event| event.name == "urox_trace");
+                let Some(format) = head.and_then(|head| head.args.format) else { break };
                 ensure!(
                     format == FORMAT_VERSION,
                     InvalidValue,
@@ -78,7 +103,7 @@ impl Summary {
                 continue;
             }
             match event {
-                Ok(event) => summary.add(&event),
+                Ok(event) => summary.add(event),
                 // A process that was killed within a write leaves part of a line, and little after it.
                 Err(_) if (&mut input).take(256).bytes().count() < 256 => break,
                 Err(cause) => return Err(error!(InvalidValue, "line {number} is not a trace event: {cause}")),
@@ -89,37 +114,36 @@ impl Summary {
         Ok(summary)
     }
 
-    fn add(&mut self, event: &Value) {
-        let (name, args) = (event["name"].as_str().unwrap_or_default(), &event["args"]);
-        let (pid, number) = (event["pid"].as_u64().unwrap_or(0), |key: &str| args[key].as_u64().unwrap_or(0));
-        match (event["ph"].as_str(), name) {
-            (Some("M"), "urox_end") => self.ending = (number("lost"), number("unfinished"), args["stopped"] == true),
-            (Some("M"), "process_name") => {
-                _ = self.process_names.insert(pid, args["name"].as_str().unwrap_or_default().into())
+    fn add(&mut self, Event { ph, cat, name, pid, ts, dur, args }: Event) {
+        match (ph.as_str(), name.as_str()) {
+            ("M", "urox_end") => {
+                (self.lost, self.is_stopped) = (args.lost, args.stopped);
+                self.unfinished = args.unfinished.as_u64().unwrap_or(0);
             }
-            (Some("X"), _) if args["unfinished"] != true => {
-                let [start, nanos] = ["ts", "dur"].map(|key| (event[key].as_f64().unwrap_or(0.0) * 1e3).round() as u64);
-                let (end, category) = (start.saturating_add(nanos), event["cat"].as_str().unwrap_or_default());
+            ("M", "process_name") => _ = self.process_names.insert(pid, args.name),
+            ("X", _) if args.unfinished != true => {
+                let [start, nanos] = [ts, dur].map(|micros| (micros * 1e3).round() as u64);
+                let end = start.saturating_add(nanos);
                 (self.first, self.last) = (Some(self.first.unwrap_or(start).min(start)), self.last.max(end));
-                let table = match category {
+                let table = match cat.as_str() {
                     "call" => &mut self.calls,
                     "kernel" => &mut self.kernels,
                     "copy" | "fill" => &mut self.transfers,
                     _ => &mut self.others,
                 };
-                let total = table.entry(name.to_owned()).or_default();
+                let total = table.entry(name.clone()).or_default();
                 *total = Total {
                     count: total.count + 1,
                     nanos: total.nanos.saturating_add(nanos),
                     longest: total.longest.max(nanos),
-                    bytes: total.bytes.saturating_add(number("bytes")),
+                    bytes: total.bytes.saturating_add(args.bytes),
                 };
-                if category == "call" {
-                    self.failed_calls += u64::from(args["result"] != "success");
-                    let place = self.slowest_calls.partition_point(|call| call.0 >= nanos);
-                    self.slowest_calls.insert(place, (nanos, start, name.to_owned(), number("correlation")));
+                if cat == "call" {
+                    self.failed_calls += u64::from(args.result != "success");
+                    let rank = self.slowest_calls.partition_point(|call| call.0 >= nanos);
+                    self.slowest_calls.insert(rank, (nanos, start, name, args.correlation));
                     self.slowest_calls.truncate(SHOWN_EXTREMES);
-                } else if nanos > 0 && !matches!(category, "wait" | "host task") {
+                } else if nanos > 0 && !matches!(cat.as_str(), "wait" | "host task") {
                     self.work.entry(pid).or_default().push((start, end));
                 }
             }
@@ -160,7 +184,7 @@ impl Display for Summary {
         let count = |table: &BTreeMap<String, Total>| table.values().map(|total| total.count).sum::<u64>();
         let (calls, commands) =
             (count(&self.calls), count(&self.kernels) + count(&self.transfers) + count(&self.others));
-        let (lost, unfinished, is_stopped) = self.ending;
+        let Self { lost, unfinished, is_stopped, .. } = *self;
         writeln!(
             out,
             "{calls} calls ({} failed) and {commands} commands in {}",

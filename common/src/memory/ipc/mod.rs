@@ -38,7 +38,7 @@ impl IpcHandle {
 
 fn this_process() -> Result<Secret> {
     static NAME: OnceLock<Secret> = OnceLock::new();
-    let fresh = descriptors::random().map_err(|reason| error!(Io, "/dev/urandom cannot be read: {reason}"))?;
+    let fresh = descriptors::random().map_err(|reason| error!(Io, "the system gave no random bytes: {reason}"))?;
     Ok(*NAME.get_or_init(|| fresh))
 }
 
@@ -57,14 +57,14 @@ impl Import {
     /// Opens the memory under a block, and returns where that starts.
     fn open(&mut self, ticket: &Ticket) -> Result<Address> {
         let (device, id) = (&self.device, self.device.id());
-        let (counter, secret) = match &ticket.route {
+        let (server, secret) = match &ticket.route {
             Route::Plain(token) => {
                 device.require(Capabilities::IPC, "sharing memory between processes")?;
                 return Ok(*self.plain.insert(device.call(|driver| driver.import_allocation(id, token))?));
             }
-            Route::Pages { counter, secret } => (counter, secret),
+            Route::Pages { server, secret } => (server, secret),
         };
-        descriptors::fetch(counter, secret, |(descriptor, bytes)| {
+        descriptors::fetch(server, secret, |(descriptor, bytes)| {
             let pages = device.call_virtual(|memory| memory.import_pages(id, descriptor.as_fd(), bytes))?;
             self.pages.push((pages, bytes));
             Ok(())
@@ -161,7 +161,7 @@ impl Context {
                     Ok((device.call_virtual(|memory| unsafe { memory.export_pages(pages) })?, bytes))
                 };
                 let offer = Offer::new(extents.iter().map(export).collect::<Result<_>>()?)?;
-                (extents[0].0, Route::Pages { counter: offer.counter, secret: offer.secret }, Some(offer))
+                (extents[0].0, Route::Pages { server: offer.server, secret: offer.secret }, Some(offer))
             }
         };
         let bytes = found.base + found.bytes - address;

@@ -11,7 +11,7 @@ const MARK: [u8; 8] = *b"uroxmem1";
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Route {
     Plain(IpcToken),
-    Pages { counter: Secret, secret: Secret },
+    Pages { server: Secret, secret: Secret },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +30,7 @@ impl Ticket {
     pub fn encode(&self) -> [u8; TICKET_BYTES] {
         let (is_paged, route) = match self.route {
             Route::Plain(token) => (0, token.to_vec()),
-            Route::Pages { counter, secret } => (1, [counter, secret].concat()),
+            Route::Pages { server, secret } => (1, [server, secret].concat()),
         };
         let numbers = [self.address, self.offset, self.bytes, is_paged].map(usize::to_ne_bytes).concat();
         let body = [&MARK[..], &self.exporter, &numbers, &route].concat();
@@ -61,7 +61,7 @@ impl Ticket {
         let (address, offset, bytes, is_paged) = (number()?, number()?, number()?, number()?);
         let route = match is_paged {
             0 => Route::Plain(*rest.first_chunk()?),
-            _ => Route::Pages { counter: *rest.first_chunk()?, secret: *rest[16..].first_chunk()? },
+            _ => Route::Pages { server: *rest.first_chunk()?, secret: *rest[16..].first_chunk()? },
         };
         offset.checked_add(bytes).map(|_| Self { exporter, address, offset, bytes, route })
     }
@@ -79,7 +79,7 @@ mod tests {
 
     #[test]
     fn a_ticket_survives_only_whole() {
-        for route in [Route::Plain([7; 64]), Route::Pages { counter: [1; 16], secret: [2; 16] }] {
+        for route in [Route::Plain([7; 64]), Route::Pages { server: [1; 16], secret: [2; 16] }] {
             let ticket = Ticket { exporter: [3; 16], address: 1 << 40, offset: 512, bytes: 99, route };
             let bytes = ticket.encode();
             assert_eq!(Ticket::decode(&bytes).unwrap(), ticket);

@@ -1,4 +1,4 @@
-//! The state that calling threads, the tracer's thread and stopping threads share.
+//! The channel from calling threads to the tracer's thread, and the steps by which it stops.
 //!
 //! 1. A call is *open* from its first command to its own record. Once a stop is asked for, only open
 //!    calls add records, so a call is in the trace whole or not at all.
@@ -8,9 +8,9 @@
 
 use std::time::Duration;
 
-use super::BUFFERED_RECORDS;
-use crate::clock;
+use super::{BUFFERED_RECORDS, Record};
 use crate::sync::{Condvar, Mutex, MutexGuard};
+use crate::time;
 
 const STALL: Duration = Duration::from_secs(2);
 
@@ -23,8 +23,8 @@ enum Phase {
     Finished,
 }
 
-struct State<T> {
-    inbox: Vec<T>,
+struct State {
+    inbox: Vec<Record>,
     phase: Phase,
     open_calls: usize,
     lost: u64,
@@ -32,24 +32,26 @@ struct State<T> {
     taker_sleeps: bool,
 }
 
-pub(super) struct Ledger<T> {
-    state: Mutex<State<T>>,
+pub(crate) struct Channel {
+    /// When its trace started, which also tells traces apart.
+    pub(crate) id: u64,
+    state: Mutex<State>,
     has_news: Condvar,
     has_changed: Condvar,
 }
 
 /// How things stood at a take.
-pub(super) struct Standing {
+pub(crate) struct Status {
     /// When to give up on commands, once a stop is asked for.
-    pub(super) stop_at: Option<u64>,
+    pub(crate) stop_at: Option<u64>,
     /// Whether no record can follow those taken.
-    pub(super) is_final: bool,
+    pub(crate) is_final: bool,
     /// Records refused since the last take.
-    pub(super) lost: u64,
+    pub(crate) lost: u64,
 }
 
-impl<T> Ledger<T> {
-    pub(super) fn new() -> Self {
+impl Channel {
+    pub(crate) fn new() -> Self {
         let state = State {
             inbox: Vec::new(),
             phase: Phase::Running,
@@ -58,27 +60,27 @@ impl<T> Ledger<T> {
             is_stalled: false,
             taker_sleeps: false,
         };
-        Self { state: Mutex::new(state), has_news: Condvar::new(), has_changed: Condvar::new() }
+        Self { id: time::now(), state: Mutex::new(state), has_news: Condvar::new(), has_changed: Condvar::new() }
     }
 
     /// Adds a record that stands alone.
-    pub(super) fn add(&self, record: T) {
+    pub(crate) fn add(&self, record: Record) {
         self.push(record, false, 0);
     }
 
     /// Adds a command, and returns whether it was taken. A call's first one opens the call.
     #[must_use]
-    pub(super) fn add_command(&self, record: T, is_first: bool) -> bool {
+    pub(crate) fn add_command(&self, record: Record, is_first: bool) -> bool {
         self.push(record, !is_first, isize::from(is_first))
     }
 
     /// Adds the record of an open call.
-    pub(super) fn close_call(&self, record: T) {
+    pub(crate) fn close_call(&self, record: Record) {
         self.push(record, true, -1);
     }
 
-    fn push(&self, record: T, call_is_open: bool, opened: isize) -> bool {
-        let is_wanted = |state: &State<T>| match state.phase {
+    fn push(&self, record: Record, call_is_open: bool, opened: isize) -> bool {
+        let is_wanted = |state: &State| match state.phase {
             Phase::Running => true,
             Phase::Stopping(_) => call_is_open,
             Phase::Closed | Phase::Finished => false,
@@ -105,9 +107,9 @@ impl<T> Ledger<T> {
 
     /// Moves the records into `batch`, which is empty, after a pause that a filling inbox or a stop
     /// cuts short. With `may_sleep`, it first waits for there to be anything to do.
-    pub(super) fn take(&self, batch: &mut Vec<T>, pause: Duration, may_sleep: bool) -> Standing {
+    pub(crate) fn take(&self, batch: &mut Vec<Record>, pause: Duration, may_sleep: bool) -> Status {
         let mut state = self.state.lock();
-        while may_sleep && state.inbox.is_empty() && !state.is_final() && state.phase == Phase::Running {
+        while may_sleep && state.inbox.is_empty() && state.phase == Phase::Running {
             state.taker_sleeps = true;
             state = self.has_news.wait(state);
         }
@@ -118,30 +120,30 @@ impl<T> Ledger<T> {
     }
 
     /// Takes the last records, and refuses all later ones. Calls still open count as lost.
-    pub(super) fn close(&self, batch: &mut Vec<T>) -> Standing {
+    pub(crate) fn close(&self, batch: &mut Vec<Record>) -> Status {
         let mut state = self.state.lock();
         state.phase = Phase::Closed;
         state.lost += state.open_calls as u64;
         self.empty(state, batch)
     }
 
-    fn empty(&self, mut state: MutexGuard<'_, State<T>>, batch: &mut Vec<T>) -> Standing {
+    fn empty(&self, mut state: MutexGuard<'_, State>, batch: &mut Vec<Record>) -> Status {
         std::mem::swap(&mut state.inbox, batch);
         state.is_stalled = false;
         if batch.len() >= BUFFERED_RECORDS {
             self.has_changed.notify_all();
         }
         let stop_at = if let Phase::Stopping(time) = state.phase { Some(time) } else { None };
-        Standing { stop_at, is_final: state.is_final(), lost: std::mem::take(&mut state.lost) }
+        Status { stop_at, is_final: state.is_final(), lost: std::mem::take(&mut state.lost) }
     }
 
-    pub(super) fn finish(&self) {
+    pub(crate) fn finish(&self) {
         self.state.lock().phase = Phase::Finished;
         self.has_changed.notify_all();
     }
 
     /// Of several stops, the earliest time holds.
-    pub(super) fn ask_to_stop(&self, time: u64) {
+    pub(crate) fn ask_to_stop(&self, time: u64) {
         let mut state = self.state.lock();
         state.phase = match state.phase {
             Phase::Running => Phase::Stopping(time),
@@ -153,88 +155,23 @@ impl<T> Ledger<T> {
     }
 
     /// Returns false if `deadline` came first.
-    pub(super) fn wait_until_finished(&self, deadline: u64) -> bool {
+    pub(crate) fn wait_until_finished(&self, deadline: u64) -> bool {
         let mut state = self.state.lock();
         while state.phase != Phase::Finished {
-            let Some(left) = deadline.checked_sub(clock::now()) else { return false };
+            let Some(left) = deadline.checked_sub(time::now()) else { return false };
             (state, _) = self.has_changed.wait_for(state, Duration::from_nanos(left));
         }
         true
     }
 
     /// Looks at the records that have not been taken.
-    pub(super) fn inspect(&self, look: impl FnMut(&T)) {
+    pub(crate) fn inspect(&self, look: impl FnMut(&Record)) {
         self.state.lock().inbox.iter().for_each(look);
     }
 }
 
-impl<T> State<T> {
+impl State {
     fn is_final(&self) -> bool {
         self.phase != Phase::Running && self.open_calls == 0
-    }
-}
-
-#[cfg(all(test, loom))]
-mod models {
-    use loom::sync::Arc;
-    use loom::sync::atomic::{AtomicBool, Ordering};
-    use loom::thread;
-
-    use super::*;
-
-    #[derive(Debug, PartialEq)]
-    enum Entry {
-        Command(u8),
-        Call(u8),
-    }
-
-    fn call(ledger: &Ledger<Entry>, id: u8, meanwhile: impl FnOnce()) -> bool {
-        let is_taken = ledger.add_command(Entry::Command(id), true);
-        meanwhile();
-        if is_taken {
-            ledger.close_call(Entry::Call(id));
-        }
-        is_taken
-    }
-
-    /// One call comes before the stop and one races it, while the device ends their commands.
-    #[test]
-    fn loom_stop_against_submit_and_completion() {
-        let mut model = loom::model::Builder::new();
-        model.preemption_bound = Some(3);
-        model.check(|| {
-            let (ledger, has_run) = (Arc::new(Ledger::new()), Arc::new(AtomicBool::new(false)));
-            assert!(call(&ledger, 1, || ()));
-            let racer = thread::spawn({
-                let (ledger, has_run) = (ledger.clone(), has_run.clone());
-                move || call(&ledger, 2, || has_run.store(true, Ordering::Release))
-            });
-            let collector = thread::spawn({
-                let ledger = ledger.clone();
-                move || {
-                    let (mut written, mut pending, mut batch) = (Vec::new(), Vec::new(), Vec::new());
-                    loop {
-                        let standing = ledger.take(&mut batch, Duration::ZERO, pending.is_empty());
-                        assert_eq!(standing.lost, 0);
-                        pending.append(&mut batch);
-                        if has_run.load(Ordering::Acquire) {
-                            written.append(&mut pending);
-                        }
-                        if standing.is_final && pending.is_empty() {
-                            break;
-                        }
-                        thread::yield_now();
-                    }
-                    assert_eq!((ledger.close(&mut batch).lost, batch.len()), (0, 0));
-                    ledger.finish();
-                    written
-                }
-            });
-            ledger.ask_to_stop(u64::MAX);
-            assert!(ledger.wait_until_finished(u64::MAX));
-            let whole = [Entry::Command(1), Entry::Call(1), Entry::Command(2), Entry::Call(2)];
-            let length = if racer.join().unwrap() { 4 } else { 2 };
-            assert_eq!(collector.join().unwrap(), whole[..length]);
-        });
     }
 }
