@@ -36,18 +36,22 @@ pub(crate) fn read(format: Format, image: &[u8], architecture: u32) -> ByKernel 
             }
         }
     };
-    let parts = match format {
-        Format::Fatbin => Fatbin::check(image).map_or_else(|_| Vec::new(), |it| code_for(&it.entries, architecture)),
-        _ => vec![image],
-    };
-    for part in parts {
+    for part in code_in(format, image, architecture) {
         match image::check(part) {
             Ok((Format::Ptx, ptx)) => read_ptx(ptx, &mut note),
-            Ok((Format::Cubin { .. }, cubin)) => _ = read_cubin(cubin, &mut note),
+            Ok((Format::Cubin { .. }, cubin)) => read_cubin(cubin, &mut note),
             _ => {}
         }
     }
     kernels
+}
+
+/// The PTX and cubins of an image that tell what a device of that architecture runs.
+pub(crate) fn code_in(format: Format, image: &[u8], architecture: u32) -> Vec<&[u8]> {
+    match format {
+        Format::Fatbin => Fatbin::check(image).map_or_else(|_| Vec::new(), |it| code_for(&it.entries, architecture)),
+        _ => vec![image],
+    }
 }
 
 /// The driver takes the newest cubin of the device's family, or else the newest PTX. Either stands
@@ -86,7 +90,7 @@ fn read_ptx(ptx: &[u8], note: &mut impl FnMut(&[u8], Directive, [u32; 3])) {
 }
 
 /// PTX without its comments and strings, and with a lone `{` for each body.
-fn outline(mut ptx: &[u8]) -> Vec<u8> {
+pub(crate) fn outline(mut ptx: &[u8]) -> Vec<u8> {
     let (mut outline, mut depth) = (Vec::new(), 0_usize);
     while let Some(at) = ptx.iter().position(|byte| matches!(byte, b'/' | b'"' | b'{' | b'}')) {
         if depth == 0 {
@@ -110,32 +114,45 @@ fn outline(mut ptx: &[u8]) -> Vec<u8> {
     outline
 }
 
-/// Each kernel has a section `.nv.info.NAME` of records: a form, an attribute and two bytes, which
-/// in one form count the bytes that follow.
-fn read_cubin(bytes: &[u8], note: &mut impl FnMut(&[u8], Directive, [u32; 3])) -> object::Result<()> {
-    const INFO_SECTION: u32 = elf::SHT_LOPROC;
-    const SIZED_FORM: u8 = 4;
+fn read_cubin(cubin: &[u8], note: &mut impl FnMut(&[u8], Directive, [u32; 3])) {
     const MAX_THREADS: u8 = 0x05;
     const REQUIRED_THREADS: u8 = 0x10;
+    for (kernel, records) in cubin_records(cubin).unwrap_or_default() {
+        for (attribute, value) in records {
+            let directive = match attribute {
+                REQUIRED_THREADS => Directive::Required,
+                MAX_THREADS => Directive::Most,
+                _ => continue,
+            };
+            if let (&[x, y, z], []) = value.as_chunks() {
+                note(kernel, directive, [x, y, z].map(u32::from_le_bytes));
+            }
+        }
+    }
+}
 
-    let sections = elf::FileHeader64::<LE>::parse(bytes)?.sections(LE, bytes)?;
+/// A kernel's name, and each of its attributes with its value.
+type Records<'a> = (&'a [u8], Vec<(u8, &'a [u8])>);
+
+/// Each kernel has a section `.nv.info.NAME` of records: a form, an attribute and two bytes, which
+/// in one form count the bytes that follow.
+pub(crate) fn cubin_records(bytes: &[u8]) -> object::Result<Vec<Records<'_>>> {
+    const INFO_SECTION: u32 = elf::SHT_LOPROC;
+    const SIZED_FORM: u8 = 4;
+
+    let (sections, mut kernels) = (elf::FileHeader64::<LE>::parse(bytes)?.sections(LE, bytes)?, Vec::new());
     for section in sections.iter().filter(|section| section.sh_type(LE) == INFO_SECTION) {
         let Some(kernel) = sections.section_name(LE, section)?.strip_prefix(b".nv.info.") else { continue };
-        let mut records = section.data(LE, bytes)?;
+        let (mut records, mut found) = (section.data(LE, bytes)?, Vec::new());
         while let [form, attribute, low, high, ref rest @ ..] = *records {
             let length = if form == SIZED_FORM { u16::from_le_bytes([low, high]) } else { 0 };
             let Some((value, rest)) = rest.split_at_checked(length.into()) else { break };
-            match (attribute, value.as_chunks()) {
-                (REQUIRED_THREADS, (&[x, y, z], [])) => {
-                    note(kernel, Directive::Required, [x, y, z].map(u32::from_le_bytes))
-                }
-                (MAX_THREADS, (&[x, y, z], [])) => note(kernel, Directive::Most, [x, y, z].map(u32::from_le_bytes)),
-                _ => {}
-            }
+            found.push((attribute, value));
             records = rest;
         }
+        kernels.push((kernel, found));
     }
-    Ok(())
+    Ok(kernels)
 }
 
 #[cfg(test)]

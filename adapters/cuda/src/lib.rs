@@ -16,6 +16,7 @@ mod graphs;
 mod image;
 mod memory;
 mod modules;
+mod parameters;
 mod sensors;
 mod streams;
 mod virtual_memory;

@@ -19,15 +19,22 @@ use crate::api::Api;
 use crate::bounds::{self, Bounds};
 use crate::error::{INVALID_VALUE, NO_BINARY_FOR_GPU, NOT_FOUND, UNSUPPORTED_PTX_VERSION};
 use crate::image::{self, Format};
+use crate::parameters;
 
 /// Rebuilt by `cargo run -p urox-cuda --example ptx -- common/kernels/fill.cu adapters/cuda/kernels/fill.ptx`.
 pub(crate) const FILL_KERNELS: &[u8] = include_bytes!("../kernels/fill.ptx");
 
-/// The bounds that images state, which the driver cannot be asked for. Most modules have no entry.
+/// What images state and the driver cannot be asked for. On a new driver, most modules have no entry.
 #[derive(Default)]
 pub(crate) struct BoundsTable {
-    modules: HashMap<RawModule, bounds::ByKernel>,
-    functions: HashMap<RawFunction, (RawModule, Bounds)>,
+    modules: HashMap<RawModule, (bounds::ByKernel, parameters::ByKernel)>,
+    functions: HashMap<RawFunction, (RawModule, Stated)>,
+}
+
+#[derive(Clone, Default)]
+struct Stated {
+    bounds: Bounds,
+    parameters: Option<Vec<Parameter>>,
 }
 
 /// The options of the driver's own compiler and linker, and the buffers that it logs into.
@@ -100,7 +107,7 @@ unsafe fn link_all(cu: &Api, state: usize, inputs: &[(Format, usize, Padded)]) -
 
 /// # Safety
 /// The function is alive.
-unsafe fn parameters(cu: &Api, function: usize) -> Result<Option<Vec<Parameter>>> {
+unsafe fn ask_parameters(cu: &Api, function: usize) -> Result<Option<Vec<Parameter>>> {
     let Some(query) = cu.cuFuncGetParamInfo else { return Ok(None) };
     let mut parameters = Vec::new();
     loop {
@@ -159,7 +166,12 @@ impl Modules for Cuda {
 
     fn load_module(&self, device: DeviceId, image: &[u8], options: &[&str]) -> Result<Loaded> {
         let (format, checked) = image::check(image)?;
-        let stated = bounds::read(format, checked, self.architecture(device)?);
+        let architecture = self.architecture(device)?;
+        let bounds = bounds::read(format, checked, architecture);
+        let parameters = match self.api.cuFuncGetParamInfo {
+            Some(_) => parameters::ByKernel::new(),
+            None => parameters::read(format, checked, architecture),
+        };
         let image = match format {
             Format::Cubin { relocatable: true } => Padded::new(&self.link(device, &[image], options)?.binary),
             _ => Padded::new(checked),
@@ -170,8 +182,8 @@ impl Modules for Cuda {
         let handle = unsafe { get!(cu.cuModuleLoadDataEx(image.as_ptr(), count, keys, values)) }
             .map_err(|error| jit.refusal(error, ErrorKind::InvalidBinary))?;
         let module = RawModule { device, handle };
-        if !stated.is_empty() {
-            self.bounds.lock().modules.insert(module, stated);
+        if !bounds.is_empty() || !parameters.is_empty() {
+            self.bounds.lock().modules.insert(module, (bounds, parameters));
         }
         Ok(Loaded { module, log: text_in(&jit.remarks) })
     }
@@ -196,8 +208,11 @@ impl Modules for Cuda {
         let function =
             found.none_on(INVALID_VALUE)?.flatten().map(|handle| RawFunction { device: module.device, handle });
         let mut table = self.bounds.lock();
-        let stated = table.modules.get(&module).and_then(|kernels| kernels.get(name.to_bytes())).copied();
-        table.functions.extend(function.zip(stated.map(|bounds| (module, bounds))));
+        if let (Some(function), Some((bounds, parameters))) = (function, table.modules.get(&module)) {
+            let bounds = bounds.get(name.to_bytes()).copied().unwrap_or_default();
+            let stated = Stated { bounds, parameters: parameters.get(name.to_bytes()).cloned() };
+            table.functions.insert(function, (module, stated));
+        }
         Ok(function)
     }
 
@@ -239,16 +254,16 @@ impl Modules for Cuda {
             |attribute| unsafe { get!(cu.cuFuncGetAttribute(attribute, function.handle)) }.map(i32::cast_unsigned);
         let mut info = FunctionInfo::default();
         info.max_group_items = read(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
-        let stated = self.bounds.lock().functions.get(&function).map(|&(_, bounds)| bounds).unwrap_or_default();
-        info.required_group_size = stated.required_size;
+        let stated = self.bounds.lock().functions.get(&function).map(|(_, stated)| stated.clone()).unwrap_or_default();
+        info.required_group_size = stated.bounds.required_size;
         // The driver has the last word: it may have taken other code from a fatbin than we read.
-        info.declared_group_items = stated.max_items.filter(|&items| items >= info.max_group_items);
+        info.declared_group_items = stated.bounds.max_items.filter(|&items| items >= info.max_group_items);
         info.static_local_bytes = read(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?;
         info.default_dynamic_local_bytes = read(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)?;
         info.private_bytes = read(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?;
         info.registers = read(CU_FUNC_ATTRIBUTE_NUM_REGS)?;
         // SAFETY: the function is alive.
-        info.parameters = unsafe { parameters(cu, function.handle) }?;
+        info.parameters = unsafe { ask_parameters(cu, function.handle) }?.or(stated.parameters);
         Ok(info)
     }
 
