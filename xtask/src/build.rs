@@ -29,6 +29,7 @@ pub const FOR_TESTING: &[Product] = &[
     ("urox-bench-cpu", "urox-bench-cpu", "bin/urox-bench-cpu"),
     ("urox-conformance", "urox-conformance", "bin/urox-conformance"),
     ("urox-bench", "urox-bench", "bin/urox-bench"),
+    ("urox-cuda-sim", "urox-cuda-questions", "bin/urox-cuda-questions"),
 ];
 
 /// Which of cargo's profiles to build with.

@@ -6,12 +6,14 @@ mod bundle;
 mod cache;
 mod checks;
 mod clients;
+mod cuda_sim;
 mod dist;
 mod files;
 mod header;
 mod hip_sim;
 mod loom;
 mod process;
+mod simulators;
 mod sycl;
 mod test;
 mod tools;
@@ -51,6 +53,14 @@ enum Chore {
         #[arg(last = true, required = true)]
         command: Vec<std::ffi::OsString>,
     },
+    /// Run a command on two simulated NVIDIA devices, over a stand-in for the driver
+    CudaSim {
+        #[command(flatten)]
+        machine: cuda_sim::Machine,
+        /// The program and its arguments
+        #[arg(last = true, required = true)]
+        command: Vec<std::ffi::OsString>,
+    },
     /// Run the loom models
     Loom,
     /// Run the conformance suite on the CPU adapter under valgrind
@@ -82,6 +92,7 @@ impl Chore {
             Self::Check { filter } => test::checks_only(filter.as_deref().unwrap_or("")),
             Self::Tools => tools::install_all(),
             Self::HipSim { command } => hip_sim::run(&command),
+            Self::CudaSim { machine, command } => cuda_sim::run(machine, &command),
             Self::Loom => loom::run(),
             Self::Valgrind { arguments } => valgrind::run(&arguments),
             Self::Header { check } => header::run(check),

@@ -42,10 +42,12 @@ pub fn check_image(image: &[u8]) -> Result<&[u8]> {
     image::check(image).map(|(_, checked)| checked)
 }
 
-/// Checks an image, and counts its kernels that state work-group bounds. It is for the suite's fuzzing.
+/// Reads all that an image states, and counts its kernels with work-group bounds. It is for the suite's fuzzing.
 #[doc(hidden)]
 pub fn count_bounded_kernels(image: &[u8], architecture: u32) -> Result<usize> {
-    image::check(image).map(|(format, checked)| bounds::read(format, checked, architecture).len())
+    let (format, checked) = image::check(image)?;
+    parameters::read(format, checked, architecture);
+    Ok(bounds::read(format, checked, architecture).len())
 }
 
 /// The adapter's name.

@@ -9,8 +9,9 @@ use anyhow::{Context, Result, ensure};
 use super::Check;
 use crate::build::HIP_ADAPTER;
 use crate::clients::RELEASES;
-use crate::hip_sim::{Installation, kernel_sources};
+use crate::hip_sim::Installation;
 use crate::process::{Printed, Run, cargo, under_test};
+use crate::simulators::{self, kernel_sources};
 use crate::tools::{self, Unavailable};
 use crate::{files, sycl};
 
@@ -46,13 +47,11 @@ fn info_tables() -> Result<()> {
     simulated(cargo().args(["test", "--workspace", "--test=simulated_hip"]))?.shows("1 passed").map(drop)
 }
 
-/// The runner bounds each test's time itself.
 fn suite(prefix: &Path) -> Result<()> {
-    let printed = simulated(Command::new(prefix.join("bin/urox-conformance")).args(["--adapter", "hip"]))?;
-    let summary = printed.shows(" passed, 0 failed")?.stdout.lines().last().unwrap_or_default();
-    ensure!(!summary.starts_with("0 passed"), "no test ran:\n{}", printed.stdout);
-    println!("        {summary}");
-    Ok(())
+    let mut command = Command::new(prefix.join("bin/urox-conformance"));
+    let lacks_none = ["a second device", "device memory", "peer access", "a link between"];
+    command.arg("--adapter=hip").args(lacks_none.map(|what| format!("--forbid-skip={what}")));
+    simulators::pass_suite(Installation::new()?.apply(&mut command)?)
 }
 
 fn demo(prefix: &Path) -> Result<()> {

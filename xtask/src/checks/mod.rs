@@ -2,6 +2,7 @@
 
 mod c_library;
 mod command;
+mod cuda;
 mod hip;
 mod installs;
 mod loaders;
@@ -33,6 +34,7 @@ pub fn all() -> Vec<Check> {
         sycl_runtime::checks(),
         c_library::checks(),
         valgrind::checks(),
+        cuda::checks(),
         hip::checks(),
         command::checks(),
         released::checks(),

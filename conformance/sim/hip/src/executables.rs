@@ -12,7 +12,6 @@ use crate::agents::{Agent, unknown};
 use crate::blit;
 use crate::hsa::{Answer, Out, Status, array, fault};
 use crate::queues::Dispatch;
-use crate::twins;
 
 const GFX90A: u32 = 0x3f;
 
@@ -82,7 +81,10 @@ impl Executable {
         }
 
         let kernels: Vec<&str> = objects.iter().filter_map(|(name, _)| name.strip_suffix(".kd")).collect();
-        let twin = twins::load(image, &kernels).map(Arc::new);
+        let twin = urox_sim_twins::twin(image, &kernels);
+        // SAFETY: the CPU adapter's compiler made the image.
+        let twin =
+            twin.map(|twin| Arc::new(unsafe { Module::load_trusted(&twin) }.unwrap_or_else(|error| fault(error))));
         let symbol = |(name, contents): (&str, Vec<u8>)| {
             let kind = match name.strip_suffix(".kd") {
                 Some(_) => {

@@ -1,8 +1,9 @@
 //! What all parts of the HSA interface share.
 
 use std::ffi::{c_char, c_void};
-use std::fmt::Display;
-use std::{ptr, slice};
+use std::ptr;
+
+pub use urox_sim_twins::{array, fault};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(transparent)]
@@ -75,25 +76,12 @@ pub fn visit<T>(items: impl IntoIterator<Item = T>, visitor: Visitor<T>, data: *
     items.into_iter().map(|item| visitor(item, data)).find(|&status| status != Status::OK).unwrap_or(Status::OK)
 }
 
-/// # Safety
-/// `first` points to `count` items that outlive `'a`, unless `count` is zero.
-pub unsafe fn array<'a, T>(first: *const T, count: usize) -> &'a [T] {
-    // SAFETY: the caller's promise.
-    if count == 0 { &[] } else { unsafe { slice::from_raw_parts(first, count) } }
-}
-
 /// The time in nanoseconds, on the clock that HIP reads for the host.
 pub fn now() -> u64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: `time` is a place for the result.
     unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
-}
-
-/// Ends the process, as a queue error does under ROCm 6.
-pub fn fault(reason: impl Display) -> ! {
-    eprintln!("hip-sim: {reason}");
-    std::process::abort()
 }
 
 #[unsafe(no_mangle)]

@@ -1,0 +1,57 @@
+//! The CUDA adapter on the stand-in for NVIDIA's driver.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::Result;
+
+use super::Check;
+use crate::cuda_sim::{Machine, Version};
+use crate::process::{Run, under_test};
+use crate::simulators;
+
+const NEWEST: Machine = Machine { cuda: Version::Cuda13, no_peers: false, wsl: false, instantiations_per_wait: 0 };
+/// It differs from `NEWEST` in every way.
+const OLDEST: Machine = Machine { cuda: Version::Cuda12_0, no_peers: true, wsl: true, ..NEWEST };
+
+pub fn checks() -> Vec<Check> {
+    vec![
+        Check::new("cuda, simulated: the stand-in answers as a real card does", questions),
+        Check::new("cuda, simulated: the conformance suite on driver 13, with peers", |prefix| {
+            suite(prefix, NEWEST, &[])
+        }),
+        Check::new("cuda, simulated: the conformance suite on driver 12.0, with no peers, as under WSL", |prefix| {
+            suite(prefix, OLDEST, &[])
+        }),
+        Check::new("cuda, simulated: two devices on driver 13, with no peers", |prefix| {
+            suite(prefix, Machine { no_peers: true, ..NEWEST }, TWO_DEVICES)
+        }),
+        Check::new("cuda, simulated: two devices on driver 12.0, with peers", |prefix| {
+            suite(prefix, Machine { cuda: Version::Cuda12_0, ..NEWEST }, TWO_DEVICES)
+        }),
+        Check::new("cuda, simulated: the demo", demo),
+    ]
+}
+
+/// The tests to which peers make a difference.
+const TWO_DEVICES: &[&str] = &["several_devices::", "sharing::"];
+
+fn questions(prefix: &Path) -> Result<()> {
+    NEWEST.apply(&mut under_test(prefix.join("bin/urox-cuda-questions")))?.capture()?.shows(" 0 disagree").map(drop)
+}
+
+fn suite(prefix: &Path, machine: Machine, filters: &[&str]) -> Result<()> {
+    let mut command = Command::new(prefix.join("bin/urox-conformance"));
+    command.args(["--adapter=cuda", "--forbid-skip=a second device", "--forbid-skip=device memory"]).args(filters);
+    if !machine.no_peers {
+        command.args(["--forbid-skip=peer access", "--forbid-skip=a link between"]);
+    }
+    if machine.cuda != Version::Cuda12_0 {
+        command.arg("--forbid-skip=kernel listing");
+    }
+    simulators::pass_suite(machine.apply(&mut command)?)
+}
+
+fn demo(prefix: &Path) -> Result<()> {
+    NEWEST.apply(under_test(prefix.join("bin/urox")).arg("demo"))?.capture()?.shows("Simulated NVIDIA GPU").map(drop)
+}
