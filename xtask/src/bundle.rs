@@ -8,14 +8,24 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 
 use crate::build::{self, Profile};
-use crate::clients::RELEASES;
+use crate::clients::{self, RELEASES};
 use crate::process::Run;
 use crate::{cache, files, sycl, tools};
 
 const NAME: &str = "urox-bundle";
 const LIMIT: usize = 64 << 20;
 
-const SYCL_PROGRAMS: &[&str] = &["sycl_checks", "sycl_bench", "sycl_cublas"];
+const SYCL_PROGRAMS: &[&str] = &[
+    "sycl_checks",
+    "sycl_bench",
+    "sycl_cublas",
+    "sycl_neighbours",
+    "sycl_blocks",
+    "sycl_room",
+    "sycl_progress",
+    "sycl_captures",
+    "sycl_side_effects",
+];
 /// What a SYCL program needs of oneAPI.
 const RUNTIME: &[&str] =
     &["bin/sycl-ls", "lib/libsycl.so.8", "lib/libimf.so", "lib/libsvml.so", "lib/libirng.so", "lib/libintlc.so.5"];
@@ -56,6 +66,8 @@ fn our_files(profile: Profile) -> Result<Vec<Entry>> {
     for name in SYCL_PROGRAMS {
         entries.push((sycl::for_nvidia(name)?, format!("bin/{name}")));
     }
+    entries.push((sycl::library_for_nvidia("sycl_library")?, "torch/libsycl_library.so".to_owned()));
+    entries.push((clients::source("beside_torch.py"), "torch/beside_torch.py".to_owned()));
     for release in RELEASES {
         entries.push((release.client("launch")?, format!("loaders/{}/launch", release.name)));
     }

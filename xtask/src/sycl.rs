@@ -18,6 +18,15 @@ const FOR_NVIDIA: &[&str] = &[
 
 /// The program `name`, with its kernels built for NVIDIA GPUs. This needs no GPU.
 pub fn for_nvidia(name: &str) -> Result<PathBuf> {
+    with_cuda(name, FOR_NVIDIA)
+}
+
+/// The same, as a shared library.
+pub fn library_for_nvidia(name: &str) -> Result<PathBuf> {
+    with_cuda(name, &[FOR_NVIDIA, &["-shared", "-fPIC"]].concat())
+}
+
+fn with_cuda(name: &str, flags: &[&str]) -> Result<PathBuf> {
     // icpx expects the layout of NVIDIA's installer, which conda splits in two.
     let cuda = tools::CUDA.install()?;
     let toolkit = tempfile::tempdir()?;
@@ -29,7 +38,7 @@ pub fn for_nvidia(name: &str) -> Result<PathBuf> {
     ] {
         files::symlink(cuda.join(from), &toolkit.path().join(to))?;
     }
-    compile(name, FOR_NVIDIA, Some(format!("--cuda-path={}", toolkit.path().display())))
+    compile(name, flags, Some(format!("--cuda-path={}", toolkit.path().display())))
 }
 
 /// The program `name`, built with `flags`.
@@ -40,7 +49,7 @@ pub fn program(name: &str, flags: &[&str]) -> Result<PathBuf> {
 fn compile(name: &str, flags: &[&str], toolkit: Option<String>) -> Result<PathBuf> {
     let icpx = tools::ONEAPI.install()?.join("bin/icpx");
     let folder = files::root().join("conformance/sycl");
-    let inputs = [folder.join(format!("{name}.cpp")), folder.join("harness.hpp")];
+    let inputs = [folder.join(format!("{name}.cpp")), folder.join("harness.hpp"), folder.join("neighbours.hpp")];
     cache::file(name, (tools::ONEAPI.name, flags), &inputs, |output| {
         let mut command = Command::new(icpx);
         command.arg("-fsycl").args(flags).args(toolkit).arg(&inputs[0]).arg("-o").arg(output);

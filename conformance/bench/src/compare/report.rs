@@ -86,10 +86,10 @@ mod tests {
     #[test]
     fn a_target_is_met_missed_or_not_run() {
         let mut results = Results::new("card", "1.0");
-        results.add("sycl", "launch_event 4.0 us\nfill_8_bytes 1000 GB/s\nscratch_step 1 us");
+        results.add("sycl", "launch_event 3.0 us\nfill_8_bytes 1000 GB/s\nscratch_step 1 us");
         results.add("sycl-peer", "launch_event 5.0 us\nfill_8_bytes 10 GB/s");
         let table = verdicts(&results);
-        assert!(table.contains("| launch_event | sycl / sycl-peer | 0.800 | at most 0.92 | met |"));
+        assert!(table.contains("| launch_event | sycl / sycl-peer | 0.600 | at most 0.65 | met |"));
         assert!(table.contains("| fill_8_bytes | sycl / sycl-peer | 100 | at least 180 | **missed** |"));
         assert!(table.contains("| scratch_step | sycl / sycl-peer |  | at most 0.25 | not run |"));
     }

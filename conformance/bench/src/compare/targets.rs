@@ -11,21 +11,21 @@ pub enum Bound {
 use Bound::{AtLeast, AtMost, NoSlower};
 
 /// Through SYCL, against the peer.
-const SYCL: [(&str, Bound); 21] = [
+const SYCL: [(&str, Bound); 26] = [
     ("first_kernel", NoSlower),
-    ("launch_no_event", AtMost(0.97)),
-    ("launch_event", AtMost(0.92)),
-    ("launch_profiled", AtMost(0.80)),
-    ("launch_and_wait", AtMost(1.0)),
-    ("unordered_chain", AtMost(0.92)),
-    ("unordered_barriers", AtMost(0.70)),
-    ("buffer_chain", AtMost(0.95)),
-    ("four_threads", AtMost(0.85)),
+    ("launch_no_event", AtMost(0.65)),
+    ("launch_event", AtMost(0.65)),
+    ("launch_profiled", AtMost(0.65)),
+    ("launch_and_wait", AtMost(0.85)),
+    ("unordered_chain", AtMost(0.75)),
+    ("unordered_barriers", AtMost(0.5)),
+    ("buffer_chain", AtMost(0.85)),
+    ("four_threads", AtMost(0.65)),
     ("graph_replay", AtMost(1.02)),
     ("queue_lifetime", AtMost(0.65)),
     ("alloc_device_4k", AtMost(0.02)),
-    ("alloc_device_64m", AtMost(0.01)),
-    ("alloc_host_1m", AtMost(0.005)),
+    ("alloc_device_64m", AtMost(0.06)),
+    ("alloc_host_1m", AtMost(0.01)),
     ("scratch_step", AtMost(0.25)),
     ("fill_4_bytes", AtLeast(0.98)),
     ("fill_8_bytes", AtLeast(180.0)),
@@ -33,6 +33,11 @@ const SYCL: [(&str, Bound); 21] = [
     ("to_device_pinned", AtLeast(0.97)),
     ("to_device_pageable", AtLeast(4.0)),
     ("to_host_pageable", AtLeast(2.0)),
+    ("first_100_launches", AtMost(0.9)),
+    ("launch_4k_arguments", AtMost(1.02)),
+    ("first_use_of_16m_blocks", AtMost(1.05)),
+    ("alloc_4k_beside_another", AtMost(0.25)),
+    ("to_host_on_one_core", AtLeast(0.95)),
 ];
 
 /// A case, a contender, the contender that it is measured against, and the bound on their ratio.
