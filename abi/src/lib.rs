@@ -12,6 +12,7 @@ mod failure;
 #[macro_use]
 mod ffi;
 
+mod backend;
 #[doc(hidden)]
 #[allow(unsafe_code)]
 pub mod c;
@@ -26,4 +27,4 @@ mod libsycl;
 mod log_settings;
 
 #[doc(hidden)]
-pub use {entry::adapter::Registration, entry::loader::init_library, handshake::fill_table, layout::left_out};
+pub use {entry::loader::init_library, handshake::fill_table, layout::left_out, urox_common::driver::Registration};

@@ -11,11 +11,8 @@
 
 use std::sync::OnceLock;
 
-use urox_common::driver::Driver;
+pub use urox_common::driver::Registration;
 use urox_common::{Platform, Result, error};
-
-/// An adapter's name, and the function that opens its driver.
-pub type Registration = (&'static str, fn() -> Result<Box<dyn Driver>>);
 
 /// The adapters that this build has, best first.
 pub const ALL: &[Registration] = &[

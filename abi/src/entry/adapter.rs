@@ -4,19 +4,17 @@ use std::ffi::CString;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use urox_common::driver::Driver;
+use urox_common::driver::Registration;
 use urox_common::handle::{Handle, Object};
 use urox_common::log::{self, Level};
 use urox_common::{Platform, lifecycle};
 
 use super::references;
+use crate::backend::BackendInfo;
 use crate::c::{self, AdapterInfo as Info};
 use crate::failure::{self, Failure, Result};
 use crate::ffi::{Answered, Listing, Out, Query, Surrendered, UserData};
 use crate::{handshake, log_settings};
-
-/// An adapter's name, and the function that opens its driver.
-pub type Registration = (&'static str, fn() -> urox_common::Result<Box<dyn Driver>>);
 
 pub(crate) type Adapter = Handle<AdapterObject>;
 
@@ -36,18 +34,7 @@ static ADAPTERS: OnceLock<Vec<Adapter>> = OnceLock::new();
 
 pub(crate) fn register(adapters: &'static [Registration]) {
     if REGISTERED.set(adapters).is_ok() {
-        log_settings::obey(adapters.iter().filter_map(|adapter| Some(known(adapter.0)?.1)));
-    }
-}
-
-/// The back end and the logging variable of the adapter of that name. It goes by the name, so that
-/// an adapter with no driver can answer.
-fn known(name: &str) -> Option<(c::Backend, &'static str)> {
-    match name {
-        "cuda" => Some((c::Backend::CUDA, "UR_LOG_CUDA")),
-        "hip" => Some((c::Backend::HIP, "UR_LOG_HIP")),
-        "cpu" => Some((c::Backend::NATIVE_CPU, "UR_LOG_NATIVE_CPU")),
-        _ => None,
+        log_settings::obey(adapters.iter().filter_map(|adapter| BackendInfo::named(adapter.0).log_variable));
     }
 }
 
@@ -60,8 +47,9 @@ impl AdapterObject {
         self.platform.get_or_init(open).as_ref().map_err(Clone::clone)
     }
 
+    /// It goes by the name, so that an adapter with no driver can answer.
     pub fn backend(&self) -> c::Backend {
-        known(self.registration.0).map_or(c::Backend::UNKNOWN, |known| known.0)
+        BackendInfo::named(self.registration.0).code
     }
 }
 

@@ -1,6 +1,6 @@
 //! Contexts.
 
-use urox_common::{Context, ContextObject, Device};
+use urox_common::{Context, ContextObject, Device, lifecycle};
 
 use super::adapter::Adapter;
 use super::references;
@@ -50,13 +50,17 @@ pub(crate) fn from_native(
     _: Unused,
     out: Out<c::ContextHandle>,
 ) -> Result {
+    lifecycle::check_not_forked()?;
     let candidates = if devices.is_empty() { adapter.platform()?.devices() } else { devices };
-    for device in candidates {
-        if device.make_current()? == native.0 {
-            return out.give(Context::new(if devices.is_empty() { std::slice::from_ref(device) } else { devices })?);
-        }
-    }
-    Err(failure!(ERROR_UNSUPPORTED_FEATURE, "{:#x} is not the primary context of a device", native.0))
+    // A device that cannot be asked, such as another rank's in exclusive mode, is not the one.
+    let has_it = |device: &&Device| {
+        device.platform().driver().existing_context(device.id()).is_ok_and(|context| context == Some(native.0))
+    };
+    let Some(device) = candidates.iter().find(has_it) else {
+        return Err(failure!(ERROR_UNSUPPORTED_FEATURE, "{:#x} is not the primary context of a device", native.0));
+    };
+    device.make_current()?;
+    out.give(Context::new(if devices.is_empty() { std::slice::from_ref(device) } else { devices })?)
 }
 
 pub(crate) fn on_destroy(context: &Context, deleter: c::ContextExtendedDeleter, data: UserData) -> Result {

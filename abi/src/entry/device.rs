@@ -1,31 +1,22 @@
 //! Devices. Their queries are in [`device_info`](super::device_info).
 
-use urox_common::driver::Backend;
 use urox_common::{Device, Platform, clock};
 
 use super::adapter::Adapter;
+use crate::backend::BackendInfo;
 use crate::c::{self, DeviceType};
 use crate::failure::{Failure, Result};
 use crate::ffi::{Answered, Listing, Out, Query, Unused, lend};
 
-pub(super) fn kind(platform: &Platform) -> DeviceType {
-    if platform.info().backend == Backend::Cpu { DeviceType::CPU } else { DeviceType::GPU }
-}
-
 pub(crate) fn get(platform: &Platform, wanted: DeviceType, listing: Listing<c::DeviceHandle>) -> Result<Answered> {
     wanted.name().ok_or_else(|| Failure::unhandled(wanted))?;
-    let is_wanted = [DeviceType::ALL, DeviceType::DEFAULT, kind(platform)].contains(&wanted);
+    let is_wanted = [DeviceType::ALL, DeviceType::DEFAULT, BackendInfo::of(platform).device_type].contains(&wanted);
     listing.answer(if is_wanted { platform.devices() } else { &[] }, lend)
 }
 
 pub(crate) fn select_binary(device: &Device, binaries: &[c::DeviceBinary], out: Out<u32>) -> Result {
     require!(!binaries.is_empty(), ERROR_INVALID_SIZE, "there are no binaries to choose from");
-    let target = match device.platform().info().backend {
-        Backend::Cuda => "nvptx64",
-        Backend::Hip => "amdgcn",
-        Backend::Cpu => "native_cpu",
-        _ => "<unknown>",
-    };
+    let target = BackendInfo::of(device.platform()).binary_target;
     let chosen = binaries.iter().position(|binary| binary.target().is_ok_and(|given| given == Some(target)));
     out.set(chosen.ok_or_else(|| failure!(ERROR_INVALID_BINARY, "no binary is for the target {target}"))? as u32);
     Ok(())

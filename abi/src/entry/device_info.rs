@@ -3,7 +3,8 @@
 use urox_common::Device;
 use urox_common::driver::{Backend, Capabilities as Can, Sensor};
 
-use super::{device, queue};
+use super::queue;
+use crate::backend::{BackendInfo, compute_capability};
 use crate::c::{self, DeviceInfo as Info};
 use crate::failure::{Failure, Result};
 use crate::ffi::{Answered, Query, lend, lend_or_null};
@@ -20,17 +21,18 @@ pub(crate) fn info(device: &Device, info: Info, query: Query) -> Result<Answered
     let widen = |sizes: [u32; 3]| sizes.map(|size| size as usize);
     let read = |sensor| device.read_sensor(sensor)?.ok_or_else(|| Failure::unhandled(info));
     match info {
-        Info::TYPE => query.put(device::kind(platform)),
+        Info::TYPE => query.put(BackendInfo::of(platform).device_type),
         Info::PLATFORM => query.put(lend(platform)),
         Info::REFERENCE_COUNT => query.put(1u32),
         Info::NAME => query.text(&facts.name),
         Info::VENDOR => query.text(&platform.info().vendor),
         Info::VENDOR_ID => query.put(platform.info().vendor_id),
         Info::DRIVER_VERSION => query.text(&platform.info().version),
-        Info::VERSION | Info::BACKEND_RUNTIME_VERSION => query.text(&facts.architecture),
+        Info::VERSION => query.text(&facts.architecture),
+        Info::BACKEND_RUNTIME_VERSION => query.text(&compute_capability(&facts.architecture)),
         Info::PROFILE => query.text("FULL_PROFILE"),
         Info::EXTENSIONS => query.text(&extensions(device)),
-        Info::IL_VERSION => query.text(if platform.info().backend == Backend::Cuda { "nvptx" } else { "" }),
+        Info::IL_VERSION => query.text(BackendInfo::of(platform).il_version),
         Info::BUILT_IN_KERNELS => query.text(""),
         Info::DEVICE_ID => query.put(pci_slot(device).ok_or_else(|| Failure::unhandled(info))?),
         Info::UUID => query.list(&facts.uuid),
@@ -123,7 +125,7 @@ fn feature(device: &Device, info: Info) -> Option<bool> {
     let needs = match info {
         Info::ERROR_CORRECTION_SUPPORT => Can::ECC,
         Info::HOST_UNIFIED_MEMORY => Can::INTEGRATED,
-        Info::IS_INTEGRATED_GPU if device::kind(device.platform()) == c::DeviceType::CPU => return Some(false),
+        Info::IS_INTEGRATED_GPU if device.platform().info().backend == Backend::Cpu => return Some(false),
         Info::IS_INTEGRATED_GPU => Can::INTEGRATED,
         Info::COMMAND_BUFFER_SUPPORT_EXP
         | Info::COMMAND_BUFFER_EVENT_SUPPORT_EXP

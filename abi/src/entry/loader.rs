@@ -2,8 +2,8 @@
 
 use urox_common::handle::{Handle, Object};
 
-use super::adapter::{self, Registration};
-use super::references;
+use super::{adapter, references};
+use crate::Registration;
 use crate::c::{self, LoaderConfigInfo as Info};
 use crate::failure::{Failure, Result};
 use crate::ffi::{Answered, Out, Query};

@@ -31,6 +31,7 @@ urox_common::function_table! {
         fn cuDeviceGetAttribute(*mut i32, CUdevice_attribute, CUdevice);
         fn cuDeviceCanAccessPeer(*mut i32, CUdevice, CUdevice);
         fn cuDeviceGetP2PAttribute(*mut i32, CUdevice_P2PAttribute, CUdevice, CUdevice);
+        fn cuDevicePrimaryCtxGetState(CUdevice, *mut u32, *mut i32);
         fn cuDevicePrimaryCtxRetain(*mut Handle, CUdevice);
 
         fn cuCtxGetCurrent(*mut Handle);

@@ -147,6 +147,13 @@ impl Devices for Cuda {
         self.handle(device) as usize
     }
 
+    fn existing_context(&self, device: DeviceId) -> Result<Option<usize>> {
+        let (cu, mut flags, mut is_active) = (&self.api, 0, 0);
+        // SAFETY: it writes two integers.
+        unsafe { call!(cu.cuDevicePrimaryCtxGetState(self.handle(device), &raw mut flags, &raw mut is_active)) }?;
+        if is_active == 0 { Ok(None) } else { self.context(device).map(Some) }
+    }
+
     fn make_current(&self, device: DeviceId) -> Result<usize> {
         self.enter(device)?;
         self.context(device)

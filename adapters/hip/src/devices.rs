@@ -93,6 +93,10 @@ impl Devices for Hip {
         Ok(info)
     }
 
+    fn existing_context(&self, device: DeviceId) -> Result<Option<usize>> {
+        Ok(Some(device.index()))
+    }
+
     fn make_current(&self, device: DeviceId) -> Result<usize> {
         self.enter(device).map(|_| device.index())
     }

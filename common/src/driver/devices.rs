@@ -210,6 +210,12 @@ pub trait Devices {
         device.index()
     }
 
+    /// What [`make_current`](Self::make_current) would return, or `None` if the process has no context on
+    /// the device yet. A driver whose contexts cost memory creates none here.
+    fn existing_context(&self, device: DeviceId) -> Result<Option<usize>> {
+        self.make_current(device).map(Some)
+    }
+
     /// Makes the device current on this thread, for vendor calls that users make themselves,
     /// and returns the vendor's context handle. This counts as using the device.
     fn make_current(&self, device: DeviceId) -> Result<usize> {

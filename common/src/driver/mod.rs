@@ -80,6 +80,9 @@ macro_rules! raw_handle {
 }
 use raw_handle;
 
+/// An adapter's name, and the function that opens its driver.
+pub type Registration = (&'static str, fn() -> crate::Result<Box<dyn Driver>>);
+
 fn unsupported<T>(what: &str) -> crate::Result<T> {
     Err(crate::error!(Unsupported, "this adapter does not support {what}"))
 }

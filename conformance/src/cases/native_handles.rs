@@ -1,11 +1,14 @@
 //! The vendor's own objects, handed out and taken in. A queue that wraps a native stream stands in
 //! for a vendor's library: the queue that gave the stream out cannot see its work.
 
-use urox_common::driver::{Command, Fill, MemoryKind, Priority};
+use std::ptr::{null, null_mut};
+
+use urox_abi::c;
+use urox_common::driver::{Backend, Command, DeviceId, Fill, MemoryKind, Priority};
 use urox_common::{Order, Ownership, QueueFlags};
 
 use super::stepped;
-use crate::client::{Buffer, Client, Event, Kernel, Program, Queue, Work};
+use crate::client::{Buffer, CClient, Client, Event, Kernel, Program, Queue, Work};
 use crate::probe::Native;
 use crate::{Fixture, Outcome};
 
@@ -114,7 +117,30 @@ fn a_vendors_stream_is_destroyed_only_if_it_was_handed_over(t: &Fixture) -> Outc
     Ok(())
 }
 
+/// A context costs memory on its GPU, which may be another rank's.
+fn wrapping_a_context_makes_none_on_other_devices(t: &CClient) -> Outcome {
+    if t.role().is_none() {
+        return t.run_child(&mut t.child("wraps")).map(drop);
+    }
+    let wrap = |native| {
+        let (adapter, mut made) = (t.library.adapter, c::ContextHandle(null_mut()));
+        let code =
+            ur!(urContextCreateWithNativeHandle(c::NativeHandle(native), adapter, 0, null(), null(), &raw mut made));
+        t.library.check(code).and_then(|()| t.library.check(ur!(urContextRelease(made))))
+    };
+    wrap(t.context.native()?)?;
+    refused!(wrap(0x5eed), Unsupported);
+    let driver = t.adapter.driver()?;
+    assert_eq!(driver.existing_context(DeviceId(0))?, Some(t.context.native()?));
+    // Only CUDA has contexts that are more than a number.
+    for other in (1..driver.device_count()).filter(|_| t.backend() == Backend::Cuda) {
+        assert_eq!(driver.existing_context(DeviceId(other))?, None);
+    }
+    Ok(())
+}
+
 tests![
+    wrapping_a_context_makes_none_on_other_devices,
     work_on_a_native_stream_counts_as_its_queues,
     native_and_own_commands_keep_their_order,
     a_native_command_runs_after_its_wait_list_and_before_its_event,

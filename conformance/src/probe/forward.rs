@@ -105,6 +105,10 @@ impl Devices for Probe {
         self.inner().read_sensor(device, sensor)
     }
 
+    fn existing_context(&self, device: DeviceId) -> Result<Option<usize>> {
+        self.inner().existing_context(device)
+    }
+
     fn native_device(&self, device: DeviceId) -> usize {
         self.inner().native_device(device)
     }
