@@ -6,10 +6,11 @@ use std::marker::PhantomData;
 use parking_lot::Mutex;
 use urox_common::{self as raw, Result};
 
-use crate::transfer::Host;
+use crate::transfer::{Host, drain};
 use crate::{Adapter, Buffer, Event, Pod, Queue};
 
 /// Runs `work`, whose copies may borrow host memory, and waits for them all, even if it fails or panics.
+/// If a wait fails, it waits for all the work of the copies' queues instead.
 ///
 /// ```
 /// let queue = urox::Device::best()?.queue()?;
@@ -102,7 +103,18 @@ impl<'env> Scope<'env> {
     }
 
     fn wait(&mut self) -> Result<()> {
-        raw::Event::wait_all(&std::mem::take(self.copies.get_mut()))
+        let copies = std::mem::take(self.copies.get_mut());
+        let outcome = raw::Event::wait_all(&copies);
+        if outcome.is_err() {
+            let mut drained = Vec::new();
+            for queue in copies.iter().filter_map(raw::Event::queue) {
+                if !drained.contains(&queue) {
+                    drain(&queue);
+                    drained.push(queue);
+                }
+            }
+        }
+        outcome
     }
 }
 

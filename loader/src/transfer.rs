@@ -3,9 +3,10 @@
 
 use std::ops::DerefMut;
 use std::pin::Pin;
+use std::time::Duration;
 use std::{fmt, mem};
 
-use urox_common::{self as raw, Error, Operation, Order, Place, Result, ensure, error};
+use urox_common::{self as raw, Error, ErrorKind, Operation, Order, Place, Result, ensure, error, log};
 
 use crate::{Adapter, Any, Buffer, Event, HostBuffer, Pod, Queue};
 
@@ -13,6 +14,33 @@ use crate::{Adapter, Any, Buffer, Event, HostBuffer, Pod, Queue};
 pub(crate) enum Host<'a, T> {
     Source(&'a [T]),
     Destination(&'a mut [T]),
+}
+
+/// How many waits and polls may fail in a row before a driver counts as lost.
+const MOST_FAILED_WAITS: u32 = 1000;
+
+/// Waits for a queue's work after a failure, which does not show that a copy on it has ended. Returns
+/// whether the device said so. If not, the device is lost or out of reach.
+#[cold]
+pub(crate) fn drain(queue: &raw::Queue) -> bool {
+    let mut failures = 0;
+    while let Err(error) = queue.finish() {
+        // A wait that reports a loss has seen the work end, and the other two have no work.
+        if matches!(error.kind(), ErrorKind::DeviceLost | ErrorKind::Forked | ErrorKind::ShutDown) {
+            return false;
+        }
+        match queue.is_idle() {
+            Ok(true) => break,
+            Ok(false) => failures = 0,
+            Err(_) => failures += 1,
+        }
+        if failures == MOST_FAILED_WAITS {
+            log!(Error, "a copy with host memory could not be waited for: {error}");
+            return false;
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    true
 }
 
 impl<A: Adapter> Queue<A> {
@@ -37,7 +65,7 @@ impl<A: Adapter> Queue<A> {
         // SAFETY: both sides have that length, any bytes are a `T`, and the buffer is freed only behind the copy.
         let submitted = unsafe { self.as_raw().submit(&copy, order) };
         // The driver may have taken the copy, and then failed to mark its end.
-        submitted.inspect_err(|_| _ = self.finish())
+        submitted.inspect_err(|_| _ = drain(self.as_raw()))
     }
 
     fn exchange_now<T: Pod>(&self, buffer: &Buffer<T, A>, host: Host<'_, T>) -> Result<()> {
@@ -142,8 +170,8 @@ impl<H, A: Adapter> Transfer<H, A> {
         &self.event
     }
 
-    /// Blocks until the copy has ended, and gives the memory back. If the device fails, nothing says
-    /// that it has stopped using the memory, so that is leaked.
+    /// Blocks until the copy has ended, and gives the memory back. After a failure the memory is
+    /// dropped once the queue has drained, or leaked if the device is lost.
     pub fn wait(mut self) -> Result<H> {
         self.settle(self.event.wait())
     }
@@ -153,7 +181,9 @@ impl<H, A: Adapter> Transfer<H, A> {
         match outcome {
             Ok(()) => Ok(memory),
             Err(error) => {
-                mem::forget(memory);
+                if !self.event.as_raw().queue().is_some_and(|queue| drain(&queue)) {
+                    mem::forget(memory);
+                }
                 Err(error)
             }
         }

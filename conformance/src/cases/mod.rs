@@ -67,6 +67,7 @@ mod staging;
 mod stated_bounds;
 mod support;
 mod tracing;
+mod typed_faults;
 mod under_libsycl;
 mod upstream_variables;
 mod usm;
@@ -98,6 +99,7 @@ topics! {
     lifetimes,
     processes,
     faults,
+    typed_faults,
     random_graphs,
     fuzz,
     tracing,

@@ -1,0 +1,134 @@
+//! The typed API under failing driver calls: no copy outlives its borrow, or its memory's owner.
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use urox::{Adapter, Device, Queue};
+use urox_common::driver::{Backend, Capabilities, Driver};
+use urox_common::{ErrorKind, Result};
+
+use crate::probe::Call;
+use crate::{Case, Outcome, Probe, Stop};
+
+const WORDS: usize = 256;
+/// What the host puts into memory as soon as it has it back.
+const RETURNED: u32 = 0xdead;
+
+static PROBE: OnceLock<Probe> = OnceLock::new();
+
+/// The adapter under test, behind the probe. Its context lasts, so each failure gets a process.
+enum Probed {}
+
+// SAFETY: the probe passes calls on to a built-in driver, or fails them.
+unsafe impl Adapter for Probed {
+    const NAME: &'static str = "probed";
+
+    fn open() -> Result<Box<dyn Driver>> {
+        Ok(Box::new(PROBE.get().expect("a test sets it first").clone()))
+    }
+}
+
+/// Keeps the queue's next command from ending before a wait that gives up has returned.
+fn delay(queue: &Queue<Probed>) -> Result<()> {
+    queue.host_task(|| std::thread::sleep(Duration::from_millis(3))).map(drop)
+}
+
+/// Copies in each way, and checks its answers unless a call fails. The copies into `lent` are the only
+/// ones that the driver does not wait for itself.
+fn workload(queue: &Queue<Probed>, lent: &mut [u32]) -> Result<()> {
+    let (device, sent) = (queue.device(), Vec::from_iter(0..WORDS as u32));
+    let (first, second) = (queue.upload(&sent)?, queue.zeros::<u32>(WORDS)?);
+    let (scoped, direct) = lent.split_at_mut(WORDS);
+    urox::scope(|scope| {
+        scope.write(queue, &second, &sent)?;
+        delay(queue)?;
+        scope.read(queue, &second, scoped)
+    })?;
+    delay(queue)?;
+    queue.read(&first, direct)?;
+    assert!(*scoped == sent && *direct == sent);
+
+    let sending = queue.write_owned(&second, vec![7; WORDS])?;
+    let (awaited, dropped) = (device.pinned(WORDS)?, device.pinned(WORDS)?);
+    delay(queue)?;
+    let (awaited, dropped) = (queue.read_owned(&second, awaited)?, queue.read_owned(&first, dropped)?);
+    // Its free waits behind the copy.
+    drop((first, dropped));
+    assert_eq!(*pollster::block_on(awaited.into_future())?, sending.wait()?);
+    Ok(())
+}
+
+/// Runs the workload, and prints whether the failure struck. With none, it prints the count of each call.
+fn run_with_fault(t: &Case, fault: Option<(Call, u64, ErrorKind)>) -> Outcome {
+    let driver = t.adapter.driver()?;
+    let probe = PROBE.get_or_init(|| Probe::new(driver));
+    let device = Device::<Probed>::first()?;
+    crate::fixture::need(device.as_raw(), Capabilities::WAIT_VALUE)?;
+    let (queue, mut lent, before) = (device.queue()?, device.pinned(2 * WORDS)?, probe.calls());
+    if let Some((call, n, kind)) = fault {
+        probe.fail_nth(n, Some(call), kind);
+    }
+    let outcome = workload(&queue, &mut lent);
+    lent.fill(RETURNED);
+    let (made, has_struck) = (probe.calls().since(&before), probe.end_fault().is_some());
+    let finished = queue.finish();
+    assert!(lent.iter().all(|&word| word == RETURNED), "a copy ran after its borrow had ended");
+    match fault {
+        Some((.., ErrorKind::DeviceLost)) if has_struck => {
+            assert!(outcome.and(finished).err().is_none_or(|error| error.kind() == ErrorKind::DeviceLost));
+            assert_eq!(workload(&queue, &mut lent).map_err(|error| error.kind()), Err(ErrorKind::DeviceLost));
+        }
+        Some(_) if has_struck => {
+            assert!(outcome.as_ref().err().is_none_or(|error| error.message().contains("simulated")), "{outcome:?}");
+            workload(&queue, &mut lent)?;
+        }
+        _ => outcome?,
+    }
+    match fault {
+        None => Call::ALL.iter().for_each(|&call| println!("{}", made.of(call))),
+        Some(_) => println!("{}", if has_struck { "struck" } else { "missed" }),
+    }
+    Ok(())
+}
+
+/// Fails each driver call of the workload in turn. A GPU's process is slow to start, so without `--soak`
+/// it gets every twelfth, starting at one that the seed picks.
+fn sweep(t: &Case, kind: ErrorKind) -> Outcome {
+    const MOST_POLLS: u64 = 4;
+    let stride = if t.adapter.driver()?.platform_info().backend == Backend::Cpu || t.soak().is_some() { 1 } else { 12 };
+    if let Some((call, n)) = t.role().and_then(|role| role.split_once(' ')) {
+        return run_with_fault(t, Some((Call::ALL[call.parse::<usize>()?], n.parse()?, kind)));
+    } else if t.role().is_some() {
+        return run_with_fault(t, None);
+    }
+    let turns = |(call, count): (Call, u64)| {
+        (1..=if call == Call::EventIsComplete { count.min(MOST_POLLS) } else { count }).map(move |n| (call, n))
+    };
+    let counts = String::from_utf8(t.run_child(&mut t.child("counts"))?.stdout)?;
+    let counts: Vec<u64> = counts.split_whitespace().map(str::parse).collect::<Result<_, _>>()?;
+    let turns = Call::ALL.iter().copied().zip(counts).flat_map(turns);
+    let (mut tried, mut struck) = (0, 0);
+    for (call, n) in turns.skip((t.seed % stride) as usize).step_by(stride as usize) {
+        let output = t.run_child(&mut t.child(&format!("{} {n}", call as usize)));
+        let output = output.map_err(|stop| Stop::Fail(format!("when {call:?} failed at its call {n}: {stop:?}")))?;
+        tried += 1;
+        struck += usize::from(String::from_utf8(output.stdout)?.contains("struck"));
+    }
+    println!("{struck} of {tried} planned failures struck");
+    assert!(2 * struck > tried);
+    Ok(())
+}
+
+fn any_driver_call_may_fail(t: &Case) -> Outcome {
+    sweep(t, ErrorKind::Driver)
+}
+
+fn any_driver_call_may_run_out_of_memory(t: &Case) -> Outcome {
+    sweep(t, ErrorKind::OutOfDeviceMemory)
+}
+
+fn any_driver_call_may_lose_the_device(t: &Case) -> Outcome {
+    sweep(t, ErrorKind::DeviceLost)
+}
+
+tests![any_driver_call_may_fail, any_driver_call_may_run_out_of_memory, any_driver_call_may_lose_the_device,];
