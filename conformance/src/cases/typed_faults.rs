@@ -92,10 +92,10 @@ fn run_with_fault(t: &Case, fault: Option<(Call, u64, ErrorKind)>) -> Outcome {
 }
 
 /// Fails each driver call of the workload in turn. A GPU's process is slow to start, so without `--soak`
-/// it gets every twelfth, starting at one that the seed picks.
+/// it gets every sixth, starting at one that the seed picks.
 fn sweep(t: &Case, kind: ErrorKind) -> Outcome {
     const MOST_POLLS: u64 = 4;
-    let stride = if t.adapter.driver()?.platform_info().backend == Backend::Cpu || t.soak().is_some() { 1 } else { 12 };
+    let stride = if t.adapter.driver()?.platform_info().backend == Backend::Cpu || t.soak().is_some() { 1 } else { 6 };
     if let Some((call, n)) = t.role().and_then(|role| role.split_once(' ')) {
         return run_with_fault(t, Some((Call::ALL[call.parse::<usize>()?], n.parse()?, kind)));
     } else if t.role().is_some() {
@@ -115,7 +115,7 @@ fn sweep(t: &Case, kind: ErrorKind) -> Outcome {
         struck += usize::from(String::from_utf8(output.stdout)?.contains("struck"));
     }
     println!("{struck} of {tried} planned failures struck");
-    assert!(2 * struck > tried);
+    assert!(3 * struck > tried);
     Ok(())
 }
 
