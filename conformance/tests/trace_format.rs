@@ -15,7 +15,9 @@ const ODD_NAME: &str = "say \"hi\"\n\\ \u{1b}[2J é";
 /// No compiler names a kernel so, but a binary may.
 const SOURCE: &str = r#"extern "C" __global__ void _ZTS5ScaleIfE(float *x) { x[threadIdx.x] *= 2; }
     void odd(float *) {}
-    bool named = __urox::announce<odd, 0, __urox::as_loop, false>(odd, "say \"hi\"\n\\ \033[2J é");"#;
+    __attribute__((constructor)) static void __urox_kernel_odd() {
+        __urox::announce<odd, 0, __urox::as_loop, false>(odd, "say \"hi\"\n\\ \033[2J é");
+    }"#;
 
 fn record(path: &std::path::Path) -> Result<()> {
     // SAFETY: the driver is our own.

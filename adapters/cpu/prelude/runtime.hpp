@@ -16,7 +16,7 @@ static __thread uint3 threadIdx, blockIdx, blockDim, gridDim;
 
 #define UROX_INLINE inline __attribute__((always_inline))
 
-#if defined(__x86_64__) && !defined(__clang__)
+#ifndef __clang__
 namespace __urox_has_tls_descriptors {}
 #endif
 
@@ -39,21 +39,25 @@ struct Grid {
 };
 
 struct Entry {
-    const Entry *next;
+    Entry *next;
     const char *name;
     void (*run)(u64 first, u64 end);
     const unsigned *parameters, *static_local_bytes;
     unsigned parameter_count, max_group_items, needs_stacks;
+    int id;
 };
 
-const Entry *entries;
+// From the source's last kernel to its first.
+Entry *entries;
 __thread const Grid *grid;
 __thread void *escape;
 
 // ---- Local memory
 
 template <int Kernel> unsigned static_local_bytes;
-template <int Kernel, int Variable, size_t Bytes> const unsigned counted = static_local_bytes<Kernel> += Bytes;
+template <int Kernel, int Variable, size_t Bytes> __attribute__((constructor, used)) void count_local() {
+    static_local_bytes<Kernel> += Bytes;
+}
 
 struct DynamicLocal {
     template <class T> UROX_INLINE operator T *() const { return (T *)grid->local; }
@@ -94,7 +98,6 @@ __thread Fiber *running, *home;
 
 // Everything is declared clobbered, so the compiler saves only what is live.
 UROX_INLINE void pass(Fiber *from, Fiber *to) {
-#if defined(__x86_64__)
     asm volatile("lea 1f(%%rip), %%rax; mov %%rsp, (%0); mov %%rax, 8(%0); mov %%rbp, 16(%0);"
                  "mov (%1), %%rsp; mov 16(%1), %%rbp; jmp *8(%1); 1:"
                  : "+D"(from), "+S"(to)
@@ -107,20 +110,6 @@ UROX_INLINE void pass(Fiber *from, Fiber *to) {
                    "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11",
                    "xmm12", "xmm13", "xmm14", "xmm15", "st", "st(1)", "st(2)", "st(3)", "st(4)", "st(5)", "st(6)",
                    "st(7)");
-#elif defined(__aarch64__)
-    register Fiber *x0 asm("x0") = from, *x1 asm("x1") = to;
-    asm volatile("mov x2, sp; adr x3, 1f; stp x2, x3, [x0]; str x29, [x0, 16];"
-                 "ldp x2, x16, [x1]; ldr x29, [x1, 16]; mov sp, x2; br x16; 1:"
-                 : "+r"(x0), "+r"(x1)
-                 :
-                 : "memory", "cc", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11", "x12", "x13", "x14",
-                   "x15", "x16", "x17", "x18", "x19", "x20", "x21", "x22", "x23", "x24", "x25", "x26", "x27", "x28",
-                   "x30", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14",
-                   "v15", "v16", "v17", "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28",
-                   "v29", "v30", "v31");
-#else
-#error "the CPU adapter runs kernels on x86-64 and AArch64 only"
-#endif
 }
 
 UROX_INLINE void resume(Fiber *from, Fiber *to) {
@@ -153,9 +142,7 @@ template <class Body> struct Fibers {
                     top += grid->stack_bytes;
                     // Staggered, or all frames would fall into the same cache sets.
                     char *stack = top - 64 - (fiber - ring) % 31 * 128;
-#ifdef __x86_64__
                     stack -= 8; // where a call would have left its return address
-#endif
                     *fiber = {stack, (void *)start, nullptr, fiber + 1, fiber - 1, {x, y, z}};
                 }
         fiber[-1].next = ring;
@@ -182,7 +169,7 @@ template <class Body> UROX_INLINE void phase(const Body &each) {
 }
 
 // Calls `each` for the work-items that `passes` accepts, in unbroken runs.
-template <class Guard, class Body> UROX_INLINE void guarded(const Guard &passes, const Body &each) {
+template <class Check, class Body> UROX_INLINE void in_range(const Check &passes, const Body &each) {
     const uint3 size = {blockDim.x, blockDim.y, blockDim.z};
     const int width = size.x;
     for (unsigned z = 0; z < size.z; z++)
@@ -212,18 +199,52 @@ template <class Guard, class Body> UROX_INLINE void guarded(const Guard &passes,
         }
 }
 
-// A variable that lives across phases.
+// ---- What the translator assumes of types, and has the compiler confirm
+
+template <class T> struct Mutable { typedef T type; };
+template <class T> struct Mutable<const T> { typedef T type; };
+
+template <class T> constexpr bool is_scalar = !__is_class(T) && !__is_union(T);
+template <class T> constexpr bool is_scalar<T &> = false;
+template <class T> constexpr bool is_scalar<T &&> = false;
+template <class T> constexpr bool is_scalar<T[]> = false;
+template <class T, size_t N> constexpr bool is_scalar<T[N]> = false;
+template <class T> constexpr bool is_scalar_or_row = is_scalar<T>;
+template <class T, size_t N> constexpr bool is_scalar_or_row<T[N]> = is_scalar<T>;
+
+// The types are those of a name as it is declared, and as an expression. Only an enumerator has one for both.
+template <class Declared, class Used> constexpr bool is_constant = false;
+template <class T> constexpr bool is_constant<T, T> = __is_enum(T);
+template <class T> constexpr bool is_constant<const T, const T &> = is_scalar<T>;
+template <class T> constexpr bool is_constant<const volatile T, const volatile T &> = false;
+
+// ---- Variables that live across phases
+
 template <class T> struct alignas(64) PerItem {
     static_assert(__is_trivial(T) && sizeof(T) <= 1024, "this variable needs a stack");
-    T of[max_items];
+    typename Mutable<T>::type of[max_items];
 };
-template <class T> UROX_INLINE void assign(T &to, const T &from) { to = from; }
-template <class T, size_t N> UROX_INLINE void assign(T (&to)[N], const T (&from)[N]) {
-    for (size_t i = 0; i < N; i++) assign(to[i], from[i]);
+template <class T, class From> UROX_INLINE void assign(T &to, const From &from) {
+    if constexpr (is_scalar<T>) to = from;
+    else __builtin_memcpy((void *)__builtin_addressof(to), __builtin_addressof(from), sizeof to);
 }
 
-UROX_INLINE int as_index(unsigned value) { return value; }
-template <class T> UROX_INLINE T as_index(T value) { return value; }
+// ---- A global index as a sum of two ints. With other types it is the sum that the source has.
+
+template <class T> constexpr bool is_word = false;
+template <> constexpr bool is_word<int> = true;
+template <> constexpr bool is_word<unsigned> = true;
+
+template <class T> UROX_INLINE constexpr auto index_with_item_last(T rest, unsigned item) {
+    if constexpr (is_word<T>) return int(rest) + int(item);
+    else return rest + item;
+}
+template <class... T> UROX_INLINE constexpr auto index_with_item_first(unsigned item, T... terms) {
+    if constexpr ((is_word<T> && ...)) return int(item) + int((0u + ... + terms));
+    else return (item + ... + terms);
+}
+
+// ---- Running a kernel
 
 enum Style { as_loop, as_phases, as_fibers };
 
@@ -265,13 +286,15 @@ template <auto Function, Style How, bool MayWrap, class... T> __attribute__((fla
     unpack<Function, How, MayWrap, T...>(first, end, typename Count<sizeof...(T)>::type{});
 }
 
-// The translator calls this after each kernel.
+// The translator has this called for each kernel as the module loads, in any order.
 template <auto Function, int Kernel, Style How, bool MayWrap, class... T>
-bool announce(void (*)(T...), const char *name, unsigned bound = max_items, unsigned = 0, unsigned = 0) {
+void announce(void (*)(T...), const char *name, unsigned bound = max_items, unsigned = 0, unsigned = 0) {
     static Entry entry;
-    entry = {entries, name, run<Function, How, MayWrap, T...>, layout<T...>.pairs, &static_local_bytes<Kernel>,
-             sizeof...(T), bound < max_items ? bound : max_items, How == as_fibers};
-    return entries = &entry;
+    Entry **link = &entries;
+    while (*link && (*link)->id > Kernel) link = &(*link)->next;
+    entry = {*link, name, run<Function, How, MayWrap, T...>, layout<T...>.pairs, &static_local_bytes<Kernel>,
+             sizeof...(T), bound < max_items ? bound : max_items, How == as_fibers, Kernel};
+    *link = &entry;
 }
 
 } // namespace

@@ -11,7 +11,7 @@ use urox_common::{Error, Result, ensure, error};
 
 use crate::kernels::MAX_PRIVATE_BYTES;
 use crate::translate::{START, Translated, translate};
-use crate::{host, image};
+use crate::{host, image, initialisers};
 
 const RUNTIME: &str = include_str!("../prelude/runtime.hpp");
 const BUILTINS: &str = include_str!("../prelude/builtins.hpp");
@@ -22,13 +22,16 @@ const TRANSLATOR_VERSION: u64 = {
         RUNTIME,
         BUILTINS,
         include_str!("compiler.rs"),
-        include_str!("translate/analysis.rs"),
-        include_str!("translate/guards.rs"),
+        include_str!("initialisers.rs"),
+        include_str!("translate/declarations.rs"),
         include_str!("translate/items.rs"),
         include_str!("translate/mod.rs"),
         include_str!("translate/phases.rs"),
+        include_str!("translate/purity.rs"),
+        include_str!("translate/range_checks.rs"),
         include_str!("translate/syntax.rs"),
         include_str!("translate/tokens.rs"),
+        include_str!("translate/uses.rs"),
     ];
     let (mut version, mut index) = (0_u64, 0);
     while index < files.len() {
@@ -41,10 +44,14 @@ const TRANSLATOR_VERSION: u64 = {
 /// The floating-point flags are what GPU compilers assume, and let loops vectorise.
 const FLAGS: &str = "-std=c++17 -O3 -pipe -fPIC -fno-semantic-interposition -fvisibility-inlines-hidden \
     -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-stack-protector -fcheck-new -fno-strict-aliasing \
-    -fno-math-errno -fno-trapping-math -ffp-contract=fast -U_FORTIFY_SOURCE";
-const LINK_FLAGS: &str = "-shared -nodefaultlibs -Wl,-z,defs,-Bsymbolic,--as-needed -lm -lc -lgcc";
-/// Options of GPU compilers that mean nothing here.
-const IGNORED: [&str; 9] = [
+    -fno-math-errno -fno-trapping-math -ffp-contract=fast -U_FORTIFY_SOURCE -fcf-protection=none \
+    -fno-use-cxa-atexit -Wno-invalid-offsetof";
+/// With no start files, all code that would run as the module loads or unloads is the source's or the prelude's.
+const LINK_FLAGS: &str = "-shared -nostartfiles -nodefaultlibs -Wl,-z,defs,-Bsymbolic,--as-needed -lm -lc -lgcc";
+/// Options of GPU compilers that mean nothing here, and two that hide the symbols which [`initialisers`] reads.
+const IGNORED: [&str; 11] = [
+    "-flto",
+    "-s",
     "-rdc",
     "--use_fast_math",
     "-use_fast_math",
@@ -111,9 +118,7 @@ fn scratch_folder() -> Result<TempDir> {
 
 fn flags(options: &[&str]) -> Vec<String> {
     let mut flags: Vec<String> = FLAGS.split_whitespace().map(str::to_owned).collect();
-    if host::feature_level() > 0 {
-        flags.extend([format!("-march={}", host::architecture()), "-fcf-protection=none".to_owned()]);
-    }
+    flags.push(format!("-march={}", host::architecture()));
     flags.push(format!("-Werror=frame-larger-than={MAX_PRIVATE_BYTES}"));
     let meant = |option: &&&str| !IGNORED.contains(&option.split('=').next().unwrap_or_default());
     flags.extend(options.iter().filter(meant).map(|&option| option.to_owned()));
@@ -151,10 +156,10 @@ pub fn compile(source: &str, options: &[&str]) -> Result<Compiled> {
     let mut built = build(&code, &[]);
     if built.is_err() && !code.cut.is_empty() {
         // Either the source is wrong, or some kernels cannot be cut after all.
-        let check = |cut: &str| build(&translate(&expanded, |name| name == cut), &["-fsyntax-only"]);
-        check("")?;
-        let sound: Vec<_> = code.cut.into_iter().filter(|name| check(name).is_ok()).collect();
-        code = translate(&expanded, |name| sound.iter().any(|sound| sound == name));
+        let cut_only = |names: &[String]| translate(&expanded, |name| names.iter().any(|chosen| chosen == name));
+        let check = |names: &[String]| build(&cut_only(names), &["-fsyntax-only"]);
+        check(&[])?;
+        code = cut_only(&those_that_pass(&code.cut, &|names| check(names).is_ok()));
         built = build(&code, &[]);
     }
     log += &built?.1;
@@ -163,7 +168,20 @@ pub fn compile(source: &str, options: &[&str]) -> Result<Compiled> {
             "note: the kernel {name} could not be cut at its barriers, so it runs on fibers, which is slower\n"
         );
     }
-    Ok(Compiled { binary: image::seal(fs::read(&object).map_err(failed)?), log })
+    let object = fs::read(&object).map_err(failed)?;
+    initialisers::refuse(&object)?;
+    Ok(Compiled { binary: image::seal(object), log })
+}
+
+/// Finds them by halving, since each test compiles the whole source.
+fn those_that_pass(names: &[String], passes: &dyn Fn(&[String]) -> bool) -> Vec<String> {
+    let halves = names.chunks(names.len().div_ceil(2).max(1));
+    let of_half = |half: &[String]| match half.len() {
+        _ if passes(half) => half.to_vec(),
+        1 => Vec::new(),
+        _ => those_that_pass(half, passes),
+    };
+    halves.flat_map(of_half).collect()
 }
 
 #[cfg(test)]

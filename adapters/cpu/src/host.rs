@@ -51,28 +51,22 @@ pub fn nanos() -> u64 {
     START.elapsed().as_nanos() as u64
 }
 
-/// The x86-64 feature level of the cores, from 1 to 4; 0 on other processors.
+/// The x86-64 feature level of the cores, from 1 to 4.
 pub fn feature_level() -> u8 {
-    #[cfg(target_arch = "x86_64")]
-    {
-        macro_rules! has {
-            ($($feature:tt)+) => { $(is_x86_feature_detected!($feature))&&+ };
-        }
-        let steps = [
-            has!("sse4.2" "ssse3" "popcnt" "cmpxchg16b"),
-            has!("avx2" "fma" "bmi1" "bmi2" "f16c" "lzcnt" "movbe"),
-            has!("avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl"),
-        ];
-        1 + steps.iter().take_while(|&&present| present).count() as u8
+    macro_rules! has {
+        ($($feature:tt)+) => { $(is_x86_feature_detected!($feature))&&+ };
     }
-    #[cfg(not(target_arch = "x86_64"))]
-    0
+    let steps = [
+        has!("sse4.2" "ssse3" "popcnt" "cmpxchg16b"),
+        has!("avx2" "fma" "bmi1" "bmi2" "f16c" "lzcnt" "movbe"),
+        has!("avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl"),
+    ];
+    1 + steps.iter().take_while(|&&present| present).count() as u8
 }
 
 /// The instruction set that kernels are built for.
 pub fn architecture() -> String {
     match feature_level() {
-        0 => std::env::consts::ARCH.to_owned(),
         1 => "x86-64".to_owned(),
         level => format!("x86-64-v{level}"),
     }

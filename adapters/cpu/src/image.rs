@@ -3,6 +3,7 @@
 //! The dynamic loader trusts its input, so nothing reaches it unless the seal shows that the bytes
 //! are whole and suit these cores. The seal guards against accidents: an image is code, and runs.
 
+use urox_common::driver::image::{ELF_MAGIC, Elf};
 use urox_common::{Result, ensure, error};
 
 use crate::host;
@@ -12,7 +13,6 @@ const MAGIC: &[u8; 7] = b"UROXCPU";
 const FORMAT: u8 = 1;
 /// The magic, the format, the feature level, and the checksum of all before it.
 const SEAL_BYTES: usize = MAGIC.len() + 2 + 8;
-const ELF_MACHINE: u16 = if cfg!(target_arch = "x86_64") { libc::EM_X86_64 } else { libc::EM_AARCH64 };
 
 /// FNV-1a.
 pub const fn checksum(mut bytes: &[u8]) -> u64 {
@@ -33,15 +33,10 @@ pub fn seal(mut object: Vec<u8>) -> Vec<u8> {
 /// Checks an image, and returns its shared object.
 pub fn unseal(image: &[u8]) -> Result<&[u8]> {
     let here = host::architecture();
-    let is_elf = image.iter().zip(b"\x7fELF").all(|(byte, magic)| byte == magic);
+    let is_elf = image.iter().zip(ELF_MAGIC).all(|(byte, magic)| byte == magic);
     ensure!(is_elf, InvalidBinary, "the binary is corrupt or for another architecture: it is no CPU image for {here}");
     ensure!(image.len() > 64 + SEAL_BYTES, InvalidBinary, "the binary is truncated: it has only {} bytes", image.len());
-    let machine = u16::from_le_bytes([image[18], image[19]]);
-    ensure!(
-        machine == ELF_MACHINE,
-        InvalidBinary,
-        "the binary is for another architecture (ELF machine {machine}), not {here}"
-    );
+    Elf::check(image)?.for_machine(object::elf::EM_X86_64, &here)?;
 
     let (object, seal) = image.split_at(image.len() - SEAL_BYTES);
     let Some(&[format, level, ref sum @ ..]) = seal.strip_prefix(MAGIC) else {

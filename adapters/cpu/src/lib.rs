@@ -4,6 +4,9 @@
 //! which the system's compiler builds into a shared object.
 #![allow(unsafe_code, reason = "a driver is raw handles and raw memory throughout")]
 
+#[cfg(not(target_arch = "x86_64"))]
+compile_error!("the CPU adapter runs kernels on x86-64 only");
+
 mod arena;
 mod compiler;
 mod devices;
@@ -13,6 +16,7 @@ mod heap;
 mod host;
 mod host_memory;
 mod image;
+mod initialisers;
 pub mod kernels;
 mod line;
 mod mapping;

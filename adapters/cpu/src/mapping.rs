@@ -114,7 +114,6 @@ pub mod valgrind {
         request([0x4d43_0000, start, bytes, 0, 0, 0]);
     }
 
-    #[cfg(target_arch = "x86_64")]
     fn request(words: [usize; 6]) -> usize {
         let mut answer = 0;
         // SAFETY: the rotations add up to 128 bits, so on a real processor nothing changes.
@@ -125,10 +124,5 @@ pub mod valgrind {
             );
         }
         answer
-    }
-
-    #[cfg(not(target_arch = "x86_64"))]
-    fn request(_words: [usize; 6]) -> usize {
-        0
     }
 }

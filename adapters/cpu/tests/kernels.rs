@@ -141,3 +141,72 @@ fn refusals_name_the_line_and_the_cause() {
         assert_eq!(refusal(broken).kind(), ErrorKind::BuildFailed);
     }
 }
+
+#[test]
+fn source_that_would_run_code_as_it_loads_or_unloads_is_refused() {
+    for source in [
+        "int x = printf(\"ran\");",
+        "namespace { struct S { S() { printf(\"ran\"); } } s; }",
+        "struct S { ~S() { printf(\"ran\"); } } s;",
+        "template <int> int x = printf(\"ran\"); __global__ void uses(int *p) { *p = x<1>; }",
+        "struct S { S() { printf(\"ran\"); } }; S s __attribute__((init_priority(200)));",
+        "__attribute__((constructor)) void f() { printf(\"ran\"); }",
+        "[[gnu::destructor]] static void f() { printf(\"ran\"); }",
+        "void f() { printf(\"ran\"); } __attribute__((used, section(\".init_array\"))) void (*slot)() = f;",
+        "extern \"C\" void _init() { printf(\"ran\"); }",
+        "extern \"C\" void *pick() { printf(\"ran\"); return 0; } void f() __attribute__((ifunc(\"pick\")));",
+    ] {
+        let error = compile(&format!("{source} __global__ void k() {{ __shared__ int s; }}"), &["-w"]).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::BuildFailed);
+        assert!(error.message().contains("dynamic initialization"), "{source}: {error}");
+    }
+}
+
+#[test]
+fn constant_initialisers_work_at_every_level_of_optimisation() {
+    let source = r#"struct Empty { Empty() = default; }; __device__ Empty empty; __device__ dim3 size(2, 3);
+        constexpr int square(int x) { return x * x; } __device__ int value = square(4), *pointer = &value;
+        extern "C" __global__ void k(int *out) { __shared__ int a[2], b, c; *out = *pointer + size.y; }"#;
+    for options in [&["-O0"][..], &["-O3", "-s"], &["-flto"]] {
+        let module = load(&compile(source, options).unwrap().binary).unwrap();
+        assert_eq!((run(&module, "k", [1; 3], [1; 3], 1)[0], module.kernels()[0].static_local_bytes()), (19, 16));
+    }
+}
+
+#[test]
+fn a_constant_that_the_host_finds_can_be_written() {
+    let source = r#"extern "C" { extern __device__ const int table[2000] = {1, 2}; extern const int *const first = table; }
+        extern "C" __global__ void k(int *out) { *out = 7; }"#;
+    // The second puts constants and code on one page.
+    for options in [&[][..], &["-Wl,-z,noseparate-code"]] {
+        let module = load(&compile(source, options).unwrap().binary).unwrap();
+        for name in [c"table", c"first"] {
+            let (address, bytes) = module.global(name).unwrap();
+            // SAFETY: the module is loaded, and its kernel reads neither variable.
+            unsafe { (address as *mut u8).write_bytes(0, bytes) };
+        }
+        assert_eq!(run(&module, "k", [1; 3], [1; 3], 1), [7]);
+    }
+}
+
+#[test]
+fn an_index_keeps_the_types_and_the_order_of_its_sum() {
+    let module = build(
+        r#"extern "C" __global__ void k(int *out) {
+            int a = threadIdx.x + (blockIdx.x - 1) + 0.5f * 1e+1, b = blockIdx.x or 0 + threadIdx.x;
+            if (threadIdx.x == 2) out[0] = a, out[1] = b;
+        }"#,
+    );
+    assert_eq!(run(&module, "k", [1; 3], [3, 1, 1], 2), [6, 1]);
+}
+
+#[test]
+fn a_barrier_is_found_behind_a_function_pointer() {
+    let module = build(
+        r#"__device__ void wait() { __syncthreads(); } __device__ void (*volatile chosen)();
+        extern "C" __global__ void choose(int *) { chosen = wait; }
+        extern "C" __global__ void call(int *out) { out[threadIdx.x] = 1; chosen(); out[2 + threadIdx.x] = out[1 - threadIdx.x]; }"#,
+    );
+    run(&module, "choose", [1; 3], [1; 3], 1);
+    assert_eq!(run(&module, "call", [1; 3], [2, 1, 1], 4), [1; 4]);
+}

@@ -20,7 +20,7 @@ pub struct Grid<'a> {
     pub sleep: extern "C" fn(u32),
 }
 
-/// One kernel of a module's list.
+/// One kernel of a module's list, up to the fields that only the prelude uses.
 #[repr(C)]
 pub struct Entry {
     pub next: *const Entry,

@@ -2,22 +2,27 @@
 
 use std::ffi::{CStr, CString, c_void};
 use std::io::{self, Write};
+use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::ptr;
 
+use object::read::elf::{FileHeader, ProgramHeader};
+use object::{LittleEndian as LE, elf};
 use urox_common::driver::Address;
 use urox_common::{Result, ensure, error};
 
 use super::Kernel;
 use super::interface::{Entries, Run};
-use crate::{image, mapping};
+use crate::{host, image, mapping};
 
 /// A loaded image, with global variables of its own. Dropping it unloads it.
 pub struct Module {
     library: usize,
     kernels: Vec<Kernel>,
     base: Address,
+    /// Where its code lies, from `base`.
+    code: Vec<Range<u64>>,
 }
 
 impl Module {
@@ -45,7 +50,7 @@ impl Module {
             }
             let [entries, run] = [c"urox_entries", c"urox_run"].map(|name| libc::dlsym(library, name.as_ptr()));
             let base = symbol_at(run).map_or(0, |(base, _)| base);
-            let mut module = Self { library: library as usize, kernels: Vec::new(), base };
+            let mut module = Self { library: library as usize, kernels: Vec::new(), base, code: code_segments(object) };
             ensure!(!entries.is_null() && !run.is_null(), InvalidBinary, "the binary does not export its kernels");
             let mut next = std::mem::transmute::<*mut c_void, Entries>(entries)();
             while let Some(entry) = next.as_ref() {
@@ -67,16 +72,33 @@ impl Module {
         self.kernels.iter().find(|kernel| kernel.name() == name)
     }
 
-    /// Finds a global variable, and returns its address and size.
+    /// Finds a global variable, and returns its address and size. It can be written even if it is
+    /// `const`, as on a GPU, although a kernel may not see the change.
     pub fn global(&self, name: &CStr) -> Option<(Address, usize)> {
-        const STT_OBJECT: u8 = 1;
         // SAFETY: the library is loaded, and the name is a C string.
         let address = unsafe { libc::dlsym(self.library as _, name.as_ptr()) };
         // The search also covers the C library, and finds functions.
         let (base, symbol) = symbol_at(address)?;
-        (base == self.base && symbol.st_info & 0xf == STT_OBJECT)
-            .then_some((address as Address, symbol.st_size as usize))
+        let (address, bytes) = (address as Address, symbol.st_size as usize);
+        let is_variable = base == self.base && symbol.st_info & 0xf == elf::STT_OBJECT;
+        (is_variable && self.make_writable(address, bytes)).then_some((address, bytes))
     }
+
+    fn make_writable(&self, address: Address, bytes: usize) -> bool {
+        let pages = address - address % host::page_bytes()..(address + bytes).next_multiple_of(host::page_bytes());
+        // Some linkers put constants on the same pages as code.
+        let [start, end] = [pages.start, pages.end].map(|address| (address - self.base) as u64);
+        let has_code = self.code.iter().any(|code| code.start < end && start < code.end);
+        let access = mapping::READ_WRITE | if has_code { libc::PROT_EXEC } else { 0 };
+        // SAFETY: the pages are the module's private copy, and lose no access.
+        unsafe { libc::mprotect(pages.start as _, pages.len(), access) == 0 }
+    }
+}
+
+fn code_segments(object: &[u8]) -> Vec<Range<u64>> {
+    let segments = elf::FileHeader64::<LE>::parse(object).and_then(|header| header.program_headers(LE, object));
+    let code = segments.unwrap_or_default().iter().filter(|segment| segment.p_flags(LE) & elf::PF_X != 0);
+    code.map(|segment| segment.p_vaddr(LE)..segment.p_vaddr(LE) + segment.p_memsz(LE)).collect()
 }
 
 impl Drop for Module {

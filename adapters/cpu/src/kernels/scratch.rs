@@ -10,7 +10,7 @@ use crate::host;
 use crate::mapping::{Mapping, valgrind};
 
 /// Not a power of two, or the stacks' tops would share a few sets of the TLB.
-pub const STACK_BYTES: usize = 5 * (64 << 10) + if cfg!(target_arch = "x86_64") { 4096 } else { 0 };
+pub const STACK_BYTES: usize = 5 * (64 << 10) + 4096;
 /// Makes a guard page without splitting the mapping. Linux before 6.13 refuses it, and has none.
 const MADV_GUARD_INSTALL: libc::c_int = 102;
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::tokens::{Token, closing, outer};
+use super::tokens::{Token, closing, is_called, outer, outside_templates, text_at};
 
 pub const BARRIERS: [&str; 4] = ["__syncthreads", "__syncthreads_count", "__syncthreads_and", "__syncthreads_or"];
 /// Words whose brackets hold no parameters.
@@ -27,11 +27,17 @@ pub fn find(tokens: &[Token<'_>]) -> Vec<Item> {
         let has = |word| head.iter().any(|token| token.text == word);
         let opens_scope = has("namespace") || head.last().is_some_and(|token| token.text.starts_with('"'));
         let body = (tokens[end].text == "{" && !opens_scope).then_some(end);
-        let parameters = outer(&tokens[..end], start + 1)
-            .find(|&index| tokens[index].text == "(" && !ATTRIBUTES.contains(&tokens[index - 1].text));
-        // Operators, members and constructors can be called without their name.
-        let name = parameters.map(|open| open - 1).filter(|&name| {
-            tokens[name].is_word() && !has("operator") && name > start && !matches!(tokens[name - 1].text, "::" | "~")
+        let outside: Vec<_> = outside_templates(&tokens[..end], start).collect();
+        let opens_parameters = |&index: &usize| {
+            index > start && tokens[index].text == "(" && !ATTRIBUTES.contains(&tokens[index - 1].text)
+        };
+        // Operators, members and constructors can be called without their name. After `=` or `:` stands none.
+        let name = outside.iter().copied().find(opens_parameters).map(|open| open - 1).filter(|&name| {
+            let is_declared = outside.iter().all(|&index| index > name || !matches!(tokens[index].text, "=" | ":"));
+            let is_declarator = !matches!(text_at(tokens, name + 2), "*" | "&" | "(");
+            let is_free =
+                name > start && !has("operator") && !has("typedef") && !matches!(tokens[name - 1].text, "::" | "~");
+            tokens[name].is_word() && is_declared && is_declarator && is_free
         });
         let next = body.map_or(end, |open| closing(tokens, open)) + 1;
         items.push(Item { tokens: start..next, name, body, is_kernel: has("__global__") && !has("template") });
@@ -51,27 +57,11 @@ pub fn ways_to_a_barrier<'a>(tokens: &[Token<'a>], items: &[Item]) -> Option<Has
             }
         }
         if ways.len() == known {
-            return Some(ways);
+            break;
         }
     }
-}
-
-/// The names of the source's constants.
-pub fn constants<'a>(tokens: &[Token<'a>], items: &[Item]) -> HashSet<&'a str> {
-    let mut names = HashSet::new();
-    for item in items.iter().map(|item| &tokens[item.tokens.clone()]) {
-        let head = || item.iter().take_while(|token| token.is_word());
-        if head().any(|token| token.text == "enum") {
-            let enumerators = item.windows(2).filter(|pair| matches!(pair[0].text, "{" | ",") && pair[1].is_word());
-            names.extend(enumerators.map(|pair| pair[1].text));
-        } else if head().any(|token| matches!(token.text, "const" | "constexpr"))
-            && item.iter().all(|token| token.text != "{")
-        {
-            let variables = super::syntax::variables(item, 0..item.len() - 1).into_iter().flatten();
-            names.extend(
-                variables.filter(|variable| variable.pointers.is_empty()).map(|variable| item[variable.name].text),
-            );
-        }
-    }
-    names
+    // A function whose address is taken can be called from anywhere. The language calls these three by itself.
+    let is_named_only_in_calls = |index: usize| !ways.contains(tokens[index].text) || is_called(tokens, index);
+    let is_implicit = ["begin", "end", "get"].iter().any(|name| ways.contains(name));
+    ((0..tokens.len()).all(is_named_only_in_calls) && !is_implicit).then_some(ways)
 }

@@ -4,24 +4,36 @@
 //! line, so the compiler's messages keep their places. What it does not understand it leaves as it
 //! is, for the compiler to refuse.
 
-mod analysis;
-mod guards;
+mod declarations;
 mod items;
 mod phases;
+mod purity;
+mod range_checks;
 mod syntax;
 mod tokens;
+mod uses;
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::ops::Range;
 
-use analysis::Analysis;
+use declarations::{Declarations, is_one_of};
 use items::{ATTRIBUTES, BARRIERS, Item};
+use purity::Purity;
 use tokens::{Token, closing, outer};
+use uses::References;
 
 /// The name of an empty namespace that parts the prelude from the user's source.
 pub const START: &str = "__urox_source";
-const AS_INDEX: &str = "__urox::as_index(";
+/// Starts the name of each function that announces a kernel as the module loads.
+pub const ANNOUNCER: &str = "__urox_kernel_";
+const INDEX_SUM: &str = "__urox::index_";
+/// Words that would notice that the body has moved into a lambda.
+const FUNCTION_NAMES: &str = "__func__ __FUNCTION__ __PRETTY_FUNCTION__ __builtin_FUNCTION";
+
+/// Constant expressions that a rewritten kernel relies on, and that only the compiler can evaluate.
+type Checks = BTreeSet<String>;
 
 #[derive(Default)]
 pub struct Translated {
@@ -30,7 +42,7 @@ pub struct Translated {
     pub on_fibers: Vec<String>,
 }
 
-/// Kernels that `may_cut` accepts are cut into [`phases`], or from their [`guards`], where that seems possible.
+/// Kernels that `may_cut` accepts are cut into [`phases`], or from their [`range_checks`], where that seems possible.
 /// The result may then fail to compile although the source is right.
 pub fn translate(expanded: &str, may_cut: impl Fn(&str) -> bool) -> Translated {
     let mut result = Translated::default();
@@ -38,8 +50,10 @@ pub fn translate(expanded: &str, may_cut: impl Fn(&str) -> bool) -> Translated {
     let tokens = tokens::split(source);
     let items = items::find(&tokens);
     let ways = items::ways_to_a_barrier(&tokens, &items);
-    let analysis = Analysis { tokens: &tokens, constants: items::constants(&tokens, &items) };
-    let mut output = Output { tokens: &tokens, texts: tokens.iter().map(|token| token.text.into()).collect() };
+    let declared = Declarations::find(&tokens, &items);
+    let (purity, references) =
+        (Purity { tokens: &tokens, declared: &declared }, References::find(&tokens, &items, &declared));
+    let mut output = Output { tokens: &tokens, texts: tokens.iter().map(|token| token.spelling.into()).collect() };
     for item in &items {
         let bounds = output.rewrite_keywords(item);
         let Item { is_kernel: true, name: Some(name), body: Some(_), .. } = *item else { continue };
@@ -48,10 +62,12 @@ pub fn translate(expanded: &str, may_cut: impl Fn(&str) -> bool) -> Translated {
         let mut barriers = words.filter(|word| ways.as_ref().is_none_or(|ways| ways.contains(word))).peekable();
         let uncut = output.texts[item.tokens.clone()].to_vec();
         let is_direct = barriers.peek().is_some().then(|| barriers.all(|word| word == BARRIERS[0]));
-        let may_wrap = uncut.iter().any(|text| text == "blockIdx") && !uncut.iter().any(|text| text.contains(AS_INDEX));
+        let may_wrap =
+            uncut.iter().any(|text| text == "blockIdx") && !uncut.iter().any(|text| text.contains(INDEX_SUM));
+        let may_cut = may_cut(name) && !uncut.iter().any(|text| is_one_of(text, FUNCTION_NAMES));
         let style = match is_direct {
-            None if may_cut(name) && guards::lift(&mut output, item, &analysis).is_some() => "as_phases",
-            Some(true) if may_cut(name) && phases::cut(&mut output, item, &analysis).is_some() => "as_phases",
+            None if may_cut && range_checks::lift(&mut output, item, purity).is_some() => "as_phases",
+            Some(true) if may_cut && phases::cut(&mut output, item, purity, &references).is_some() => "as_phases",
             None => "as_loop",
             Some(_) => "as_fibers",
         };
@@ -63,7 +79,10 @@ pub fn translate(expanded: &str, may_cut: impl Fn(&str) -> bool) -> Translated {
         }
         let announce =
             format!("__urox::announce<{name}, {id}, __urox::{style}, {may_wrap}>({name}, \"{name}\"{bounds})");
-        output.append(item.tokens.end - 1, &format!(" static const bool __urox_kernel_{id} = {announce};"));
+        output.append(
+            item.tokens.end - 1,
+            &format!(" __attribute__((constructor)) static void {ANNOUNCER}{id}() {{ {announce}; }}"),
+        );
     }
     let pieces = tokens.iter().zip(&output.texts).flat_map(|(token, text)| [token.space, text]);
     Translated { text: [prelude].into_iter().chain(pieces).chain(["\n"]).collect(), ..result }
@@ -80,6 +99,13 @@ impl Output<'_> {
         self.texts[index].to_mut().push_str(text);
     }
 
+    /// Has the compiler evaluate the checks after the token at `index`.
+    fn assert(&mut self, index: usize, checks: &Checks) {
+        for check in checks {
+            self.append(index, &format!(" static_assert(({check}) != 0);"));
+        }
+    }
+
     /// The text of some tokens, on one line.
     fn join(&self, range: Range<usize>) -> String {
         range
@@ -93,8 +119,8 @@ impl Output<'_> {
     fn rewrite_indices(&mut self, keyword: usize) -> Option<()> {
         let tokens = self.tokens;
         let spells = |start: usize, words: [&str; 4]| tokens[start..start + 4].iter().map(|token| token.text).eq(words);
-        matches!(tokens[keyword - 1].text, ";" | "{" | "}" | "(" | "const").then_some(())?;
-        (!matches!(tokens[keyword - 2].text, "unsigned" | "long" | "short")).then_some(())?;
+        let first = if tokens[keyword - 1].text == "const" { keyword - 1 } else { keyword };
+        matches!(tokens[first - 1].text, ";" | "{" | "}" | "(").then_some(())?;
         let end = outer(tokens, keyword).find(|&index| matches!(tokens[index].text, ";" | ")" | "{"))?;
         for variable in syntax::variables(tokens, keyword..end).filter(|_| tokens[end].text == ";")? {
             let Range { start, end } = variable.value;
@@ -106,15 +132,25 @@ impl Output<'_> {
             if !is_plain || !outer(&tokens[..end], start).all(is_term) {
                 continue;
             }
-            let (item, rest) = match () {
-                () if spells(end - 4, ["+", "threadIdx", ".", "x"]) => (end - 3, start..end - 4),
-                () if spells(start, ["threadIdx", ".", "x", "+"]) => (start, start + 4..end),
-                () => continue,
-            };
-            if tokens[rest.clone()].iter().any(|token| token.text == "blockIdx") {
-                self.texts[item] = "(int)threadIdx".into();
-                self.texts[rest.start].to_mut().insert_str(0, AS_INDEX);
-                self.append(rest.end - 1, ")");
+            let is_plus =
+                |&index: &usize| tokens[index].text == "+" && !matches!(tokens[index - 1].text, "+" | "*" | "=");
+            // `1e+3` is three tokens.
+            let is_in_number =
+                |index: usize| !tokens[index - 1].is_word() && tokens[index - 1].text.ends_with(['e', 'E', 'p', 'P']);
+            let pluses: Vec<_> =
+                outer(&tokens[..end], start).filter(is_plus).filter(|&index| !is_in_number(index)).collect();
+            let (function, commas) =
+                if pluses.last() == Some(&(end - 4)) && spells(end - 4, ["+", "threadIdx", ".", "x"]) {
+                    ("item_last", &pluses[pluses.len() - 1..])
+                } else if spells(start, ["threadIdx", ".", "x", "+"]) {
+                    ("item_first", &pluses[..])
+                } else {
+                    continue;
+                };
+            if tokens[start..end].iter().any(|token| token.text == "blockIdx") {
+                commas.iter().for_each(|&plus| self.texts[plus] = ",".into());
+                self.texts[start].to_mut().insert_str(0, &format!("{INDEX_SUM}with_{function}("));
+                self.append(end - 1, ")");
             }
         }
         Some(())
@@ -157,7 +193,7 @@ impl Output<'_> {
             let mut counts = String::new();
             for name in names.into_iter().filter(|_| item.is_kernel) {
                 let (kernel, text) = (item.tokens.start, tokens[name].text);
-                let _ = write!(counts, " (void)&__urox::counted<{kernel}, {name}, sizeof({text})>;");
+                let _ = write!(counts, " (void)&__urox::count_local<{kernel}, {name}, sizeof({text})>;");
             }
             return self.append(end, &counts);
         }

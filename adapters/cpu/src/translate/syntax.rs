@@ -3,30 +3,13 @@
 
 use std::ops::Range;
 
-use super::tokens::{Token, closing, outer};
+use super::declarations::is_scalar_keyword;
+use super::tokens::{Token, closing, outer, outside_templates};
 
-pub const TYPE_WORDS: [&str; 20] = [
-    "const",
-    "auto",
-    "bool",
-    "char",
-    "short",
-    "int",
-    "long",
-    "signed",
-    "unsigned",
-    "float",
-    "double",
-    "size_t",
-    "ptrdiff_t",
-    "int8_t",
-    "uint8_t",
-    "int32_t",
-    "uint32_t",
-    "int64_t",
-    "uint64_t",
-    "__restrict__",
-];
+/// The keywords that are neither types nor values.
+pub const KEYWORDS: &str = "if else for while do switch case default break continue return goto try catch throw new delete \
+    sizeof alignof alignas noexcept decltype typeof operator template typename using namespace struct class union enum \
+    asm static_assert static_cast const_cast reinterpret_cast dynamic_cast co_await co_yield co_return";
 pub const ASSIGNMENTS: [&str; 13] = ["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "++", "--"];
 
 pub struct Statement {
@@ -86,15 +69,41 @@ pub struct Variable {
     pub value: Range<usize>,
 }
 
-/// Whether a simple statement surely declares nothing.
-pub fn is_expression(tokens: &[Token<'_>]) -> bool {
-    match tokens {
-        [first, ..] if !first.is_word() => !matches!(first.text, "::" | "["),
-        [first, second, ..] if !TYPE_WORDS.contains(&first.text) && !first.text.starts_with("__attribute") => {
-            ASSIGNMENTS.contains(&second.text) || matches!(second.text, "[" | "." | "->" | "(")
-        }
-        _ => false,
+impl Variable {
+    pub fn is_pointer(&self, tokens: &[Token<'_>]) -> bool {
+        tokens[self.pointers.clone()].iter().any(|token| token.text == "*")
     }
+
+    /// Whether the variable itself is declared constant, and not just what it points to.
+    pub fn is_const(&self, tokens: &[Token<'_>]) -> bool {
+        let words = |range: Range<usize>| tokens[range].iter().map(|token| token.text);
+        let mut own =
+            words(self.specifiers.clone()).chain(words(self.pointers.clone())).rev().take_while(|&word| word != "*");
+        own.any(|word| word == "const") || words(self.specifiers.clone()).any(|word| word == "constexpr")
+    }
+}
+
+/// The named parameters of the function whose name stands at `name`.
+pub fn parameters(tokens: &[Token<'_>], name: usize) -> Option<Vec<Variable>> {
+    let close = closing(tokens, name + 1);
+    let commas = outside_templates(&tokens[..close], name + 2).filter(|&index| tokens[index].text == ",");
+    let (mut found, mut start) = (Vec::new(), name + 2);
+    for end in commas.chain([close]) {
+        let parts: Vec<_> = outside_templates(&tokens[..end], start).collect();
+        let is_plain = |&index: &usize| tokens[index].is_word() || matches!(tokens[index].text, "*" | "::" | "[");
+        parts.iter().all(is_plain).then_some(())?;
+        let extent = parts.iter().copied().find(|&index| tokens[index].text == "[");
+        let name = extent.unwrap_or(end).checked_sub(1)?;
+        if name > start && tokens[name].is_word() && !is_scalar_keyword(tokens[name].text) {
+            // A `const` or a `*` among a template's arguments says nothing of the variable.
+            let first = (start..name).rfind(|&index| tokens[index].text == ">").unwrap_or(start);
+            let star = (first..name).find(|&index| tokens[index].text == "*").unwrap_or(name);
+            let (specifiers, pointers, extents) = (first..star, star..name, name + 1..end);
+            found.push(Variable { specifiers, pointers, name, extents, value: end..end });
+        }
+        start = end + 1;
+    }
+    Some(found)
 }
 
 /// The variables that `range` declares. It ends before the semicolon.

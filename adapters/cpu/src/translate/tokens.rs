@@ -4,7 +4,12 @@
 #[derive(Clone, Copy, Debug)]
 pub struct Token<'a> {
     pub space: &'a str,
+    /// As the source has it.
+    pub spelling: &'a str,
+    /// In its usual spelling: `&` for `bitand`.
     pub text: &'a str,
+    /// The index of the innermost bracket that is open here. For a closing bracket, that is its own.
+    pub opener: Option<usize>,
 }
 
 impl Token<'_> {
@@ -18,12 +23,30 @@ const OPERATORS: [&str; 21] = [
     "|=", "^=",
 ];
 
+const OTHER_SPELLINGS: [(&str, &str); 15] = [
+    ("<%", "{"),
+    ("%>", "}"),
+    ("<:", "["),
+    (":>", "]"),
+    ("and", "&&"),
+    ("or", "||"),
+    ("not", "!"),
+    ("bitand", "&"),
+    ("bitor", "|"),
+    ("xor", "^"),
+    ("compl", "~"),
+    ("and_eq", "&="),
+    ("or_eq", "|="),
+    ("xor_eq", "^="),
+    ("not_eq", "!="),
+];
+
 fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
 }
 
 pub fn split(mut rest: &str) -> Vec<Token<'_>> {
-    let mut tokens = Vec::new();
+    let (mut tokens, mut open) = (Vec::new(), Vec::new());
     loop {
         let mut start = rest.trim_ascii_start();
         while start.starts_with('#') {
@@ -33,8 +56,14 @@ pub fn split(mut rest: &str) -> Vec<Token<'_>> {
             return tokens;
         }
         let space = &rest[..rest.len() - start.len()];
-        let (text, after) = start.split_at(token_length(start));
-        tokens.push(Token { space, text });
+        let (spelling, after) = start.split_at(token_length(start));
+        let text = OTHER_SPELLINGS.iter().find(|(other, _)| *other == spelling).map_or(spelling, |(_, usual)| usual);
+        tokens.push(Token { space, spelling, text, opener: open.last().copied() });
+        match text {
+            "(" | "[" | "{" => open.push(tokens.len() - 1),
+            ")" | "]" | "}" => _ = open.pop(),
+            _ => {}
+        }
         rest = after;
     }
 }
@@ -51,6 +80,9 @@ fn token_length(text: &str) -> usize {
         };
         return bytes[1..].iter().position(closes).map_or(text.len(), |end| end + 2);
     }
+    if ["<%", "%>", "<:", ":>"].iter().any(|digraph| text.starts_with(digraph)) && !text.starts_with("<::") {
+        return 2;
+    }
     if !is_word_byte(first) {
         return OPERATORS.iter().find(|operator| text.starts_with(**operator)).map_or(1, |operator| operator.len());
     }
@@ -63,6 +95,11 @@ fn token_length(text: &str) -> usize {
         return text.find(&end).map_or(text.len(), |at| at + end.len());
     }
     length
+}
+
+/// The text of a token, which is empty beyond either end.
+pub fn text_at<'a>(tokens: &[Token<'a>], index: usize) -> &'a str {
+    tokens.get(index).map_or("", |token| token.text)
 }
 
 /// The index of the bracket that closes the one at `open`, or of the last token if none does.
@@ -82,4 +119,20 @@ pub fn outer<'a>(tokens: &'a [Token<'_>], start: usize) -> impl Iterator<Item = 
         _ => Some(index + 1),
     };
     std::iter::successors(Some(start), next).take_while(|&index| index < tokens.len())
+}
+
+/// Like [`outer`], and also outside the angle brackets of templates. It suits declarations, which compare nothing.
+pub fn outside_templates<'a>(tokens: &'a [Token<'_>], start: usize) -> impl Iterator<Item = usize> + 'a {
+    let mut depth = 0;
+    outer(tokens, start).filter(move |&index| {
+        let was_outside = depth == 0;
+        depth += i32::from(tokens[index].text == "<") - i32::from(tokens[index].text == ">");
+        was_outside && depth == 0
+    })
+}
+
+/// Whether the name at `index` is followed by arguments or parameters, perhaps after those of a template.
+pub fn is_called(tokens: &[Token<'_>], index: usize) -> bool {
+    let end = outer(tokens, index).find(|&next| matches!(tokens[next].text, ";" | ")" | "}")).unwrap_or(tokens.len());
+    outside_templates(&tokens[..end], index + 1).next().is_some_and(|next| tokens[next].text == "(")
 }
