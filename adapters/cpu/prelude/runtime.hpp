@@ -307,10 +307,10 @@ extern "C" const void *urox_entries() { return entries; }
 
 // Returns whether the groups ran to their end, without a trap.
 extern "C" bool urox_run(const void *entry, const void *launch, u64 first, u64 end) {
-    alignas(16) char landing[512];
+    alignas(16) char jump_buffer[512];
     grid = (const Grid *)launch;
-    escape = landing;
-    if (set_jump(landing)) return false;
+    escape = jump_buffer;
+    if (set_jump(jump_buffer)) return false;
     ((const Entry *)entry)->run(first, end);
     return true;
 }

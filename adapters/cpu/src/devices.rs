@@ -44,20 +44,20 @@ impl Device {
         self.fault.get_or_init(|| error!(DeviceLost, "{cause}"));
     }
 
-    /// What is free is neither claimed here nor in use elsewhere on the host.
+    /// What is free is neither allocated here nor in use elsewhere on the host.
     pub fn memory_use(&self) -> MemoryUse {
-        let (unclaimed, host) = (self.memory_bytes - self.used_bytes.load(Relaxed), host_memory::memory_use());
+        let (unused, host) = (self.memory_bytes - self.used_bytes.load(Relaxed), host_memory::memory_use());
         // A device that was made larger than the host is a model of another machine.
-        let free = if self.memory_bytes > host.total { unclaimed } else { unclaimed.min(host.free) };
+        let free = if self.memory_bytes > host.total { unused } else { unused.min(host.free) };
         MemoryUse { free, total: self.memory_bytes }
     }
 
     /// Takes `bytes` of the device's memory, until the result is dropped.
-    pub fn claim(self: &Arc<Self>, bytes: usize) -> Result<Claim> {
+    pub fn take_memory(self: &Arc<Self>, bytes: usize) -> Result<MemoryPermit> {
         let (bytes, total) = (bytes as u64, self.memory_bytes);
         match self.used_bytes.fetch_update(Relaxed, Relaxed, |used| used.checked_add(bytes).filter(|&sum| sum <= total))
         {
-            Ok(_) => Ok(Claim { device: self.clone(), bytes }),
+            Ok(_) => Ok(MemoryPermit { device: self.clone(), bytes }),
             Err(used) => Err(error!(
                 OutOfDeviceMemory,
                 "out of device memory: {bytes} bytes were asked for, and {} of {total} are free",
@@ -68,12 +68,12 @@ impl Device {
 }
 
 /// A share of a device's memory.
-pub struct Claim {
+pub struct MemoryPermit {
     device: Arc<Device>,
     bytes: u64,
 }
 
-impl Drop for Claim {
+impl Drop for MemoryPermit {
     fn drop(&mut self) {
         self.device.used_bytes.fetch_sub(self.bytes, Relaxed);
     }

@@ -1,4 +1,4 @@
-//! Events. One that is not timed only remembers a point, and costs its stream nothing.
+//! Events. One that is not timed only remembers a position, and costs its stream nothing.
 
 use std::sync::Arc;
 
@@ -7,14 +7,14 @@ use urox_common::driver::{DeviceId, Events, RawEvent, RawStream};
 use urox_common::{Result, error};
 
 use crate::graphs::Capture;
-use crate::line::{Line, Operation, Point};
+use crate::scheduler::{Operation, Position, Stream};
 use crate::{Cpu, handle, host};
 
 /// Where an event was last recorded.
 #[derive(Clone)]
-pub enum Mark {
-    None,
-    At(Point),
+pub enum Recorded {
+    Never,
+    At(Position),
     Captured(Arc<Capture>),
 }
 
@@ -25,13 +25,13 @@ pub struct Event {
 
 struct Record {
     number: u64,
-    mark: Mark,
+    recorded: Recorded,
     nanos: Option<u64>,
 }
 
 impl Event {
-    pub fn mark(&self) -> Mark {
-        self.latest.lock().mark.clone()
+    pub fn recorded(&self) -> Recorded {
+        self.latest.lock().recorded.clone()
     }
 
     /// Notes the time, unless the event has been recorded again since.
@@ -42,26 +42,26 @@ impl Event {
         }
     }
 
-    fn record(self: &Arc<Self>, line: &Arc<Line>) {
-        let capture = line.capture.lock().clone();
+    fn record(self: &Arc<Self>, stream: &Arc<Stream>) {
+        let capture = stream.capture.lock().clone();
         if self.timed {
             let mut latest = self.latest.lock();
             (latest.number, latest.nanos) = (latest.number + 1, None);
-            let stamp = Operation::Stamp(self.clone(), latest.number);
+            let stamp = Operation::Timestamp(self.clone(), latest.number);
             drop(latest);
             if capture.is_none() {
                 // SAFETY: a stamp owns all that it names.
-                unsafe { line.push(stamp, &[]) };
+                unsafe { stream.push(stamp, &[]) };
             }
         }
-        self.latest.lock().mark = capture.map_or_else(|| Mark::At(line.end()), Mark::Captured);
+        self.latest.lock().recorded = capture.map_or_else(|| Recorded::At(stream.end()), Recorded::Captured);
     }
 
-    fn point(&self) -> Result<Option<Point>> {
-        match self.mark() {
-            Mark::None => Ok(None),
-            Mark::At(point) => Ok(Some(point)),
-            Mark::Captured(_) => {
+    fn position(&self) -> Result<Option<Position>> {
+        match self.recorded() {
+            Recorded::Never => Ok(None),
+            Recorded::At(position) => Ok(Some(position)),
+            Recorded::Captured(_) => {
                 Err(error!(InvalidOperation, "the event was recorded into a graph, and never completes"))
             }
         }
@@ -75,7 +75,7 @@ impl Event {
 
 impl Events for Cpu {
     fn create_event(&self, device: DeviceId, timed: bool) -> Result<RawEvent> {
-        let latest = Mutex::new(Record { number: 0, mark: Mark::None, nanos: None });
+        let latest = Mutex::new(Record { number: 0, recorded: Recorded::Never, nanos: None });
         Ok(RawEvent { device, handle: handle::new(Event { timed, latest }) })
     }
 
@@ -94,14 +94,15 @@ impl Events for Cpu {
 
     unsafe fn event_is_complete(&self, event: RawEvent) -> Result<bool> {
         // SAFETY: the handle is live.
-        let complete = unsafe { handle::borrow::<Event>(event.handle) }.point()?.is_none_or(|point| point.is_reached());
+        let complete =
+            unsafe { handle::borrow::<Event>(event.handle) }.position()?.is_none_or(|position| position.is_reached());
         self.device(event.device).answer_poll(complete)
     }
 
     unsafe fn synchronize_event(&self, event: RawEvent) -> Result<()> {
         // SAFETY: the handle is live.
-        if let Some(point) = unsafe { handle::borrow::<Event>(event.handle) }.point()? {
-            point.wait();
+        if let Some(position) = unsafe { handle::borrow::<Event>(event.handle) }.position()? {
+            position.wait();
         }
         self.device(event.device).check()
     }

@@ -8,7 +8,7 @@ use urox_common::driver::{Command, DeviceId, Graphs, Launch, Node, RawExecutable
 use urox_common::{Result, ensure, error};
 
 use crate::devices::Device;
-use crate::line::{Line, Operation, Point};
+use crate::scheduler::{Operation, Position, Stream};
 use crate::work::Work;
 use crate::{Cpu, handle};
 
@@ -49,20 +49,20 @@ pub struct Executable(Mutex<Runs>);
 struct Runs {
     /// Shared with unfinished runs, so an update copies it first.
     steps: Arc<Vec<Step>>,
-    last: Option<Point>,
+    last: Option<Position>,
 }
 
 impl Executable {
     /// # Safety
-    /// As for [`Line::push`].
-    pub unsafe fn enqueue(&self, line: &Arc<Line>) {
+    /// As for [`Stream::push`].
+    pub unsafe fn enqueue(&self, stream: &Arc<Stream>) {
         let mut runs = self.0.lock();
         if let Some(last) = runs.last.take() {
-            line.wait_for(last);
+            stream.wait_for(last);
         }
         // SAFETY: the caller vouches for what the steps name.
-        unsafe { line.push(Operation::Graph(runs.steps.clone()), &[]) };
-        runs.last = Some(line.end());
+        unsafe { stream.push(Operation::Graph(runs.steps.clone()), &[]) };
+        runs.last = Some(stream.end());
     }
 }
 
@@ -70,7 +70,7 @@ impl Executable {
 pub struct Capture {
     steps: Graph,
     /// The first one began the capture. Empty once it has ended.
-    members: Mutex<Vec<Weak<Line>>>,
+    members: Mutex<Vec<Weak<Stream>>>,
 }
 
 impl Capture {
@@ -78,14 +78,14 @@ impl Capture {
         self.steps.lock().push(step);
     }
 
-    pub fn join(self: &Arc<Self>, line: &Arc<Line>) -> Result<()> {
+    pub fn join(self: &Arc<Self>, stream: &Arc<Stream>) -> Result<()> {
         let mut members = self.members.lock();
         ensure!(!members.is_empty(), InvalidOperation, "the event belongs to a capture that has ended");
-        match &mut *line.capture.lock() {
+        match &mut *stream.capture.lock() {
             Some(own) => ensure!(Arc::ptr_eq(own, self), InvalidOperation, "the event belongs to another capture"),
             none => {
                 *none = Some(self.clone());
-                members.push(Arc::downgrade(line));
+                members.push(Arc::downgrade(stream));
             }
         }
         Ok(())
@@ -151,24 +151,24 @@ impl Graphs for Cpu {
 
     unsafe fn begin_capture(&self, stream: RawStream) -> Result<()> {
         // SAFETY: the handle is live.
-        let line = unsafe { handle::borrow::<Line>(stream.handle) };
-        let mut capture = line.capture.lock();
+        let stream = unsafe { handle::borrow::<Stream>(stream.handle) };
+        let mut capture = stream.capture.lock();
         ensure!(capture.is_none(), InvalidOperation, "the stream is already being captured");
         *capture =
-            Some(Arc::new(Capture { steps: Graph::default(), members: Mutex::new(vec![Arc::downgrade(&line)]) }));
+            Some(Arc::new(Capture { steps: Graph::default(), members: Mutex::new(vec![Arc::downgrade(&stream)]) }));
         Ok(())
     }
 
     unsafe fn end_capture(&self, stream: RawStream) -> Result<RawGraph> {
         // SAFETY: the handle is live.
-        let line = unsafe { handle::borrow::<Line>(stream.handle) };
-        let capture = line.capture.lock().clone();
+        let (device, stream) = (stream.device, unsafe { handle::borrow::<Stream>(stream.handle) });
+        let capture = stream.capture.lock().clone();
         let capture = capture.ok_or_else(|| error!(InvalidOperation, "the stream is not being captured"))?;
         let mut members = capture.members.lock();
-        let began_here = members.first().is_some_and(|first| first.as_ptr() == Arc::as_ptr(&line));
+        let began_here = members.first().is_some_and(|first| first.as_ptr() == Arc::as_ptr(&stream));
         ensure!(began_here, InvalidOperation, "a capture must end on the stream where it began");
         members.drain(..).filter_map(|member| member.upgrade()).for_each(|member| *member.capture.lock() = None);
         let steps = std::mem::take(&mut *capture.steps.lock());
-        Ok(RawGraph { device: stream.device, handle: handle::new(Graph::new(steps)) })
+        Ok(RawGraph { device, handle: handle::new(Graph::new(steps)) })
     }
 }

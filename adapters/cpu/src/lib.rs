@@ -1,6 +1,6 @@
 //! The host's cores as an asynchronous device.
 //!
-//! Streams are lines of commands that a shared pool of threads runs. Kernels are CUDA-style C++,
+//! Streams are queues of commands that a shared pool of threads runs. Kernels are CUDA-style C++,
 //! which the system's compiler builds into a shared object.
 #![allow(unsafe_code, reason = "a driver is raw handles and raw memory throughout")]
 
@@ -18,10 +18,10 @@ mod host_memory;
 mod image;
 mod initialisers;
 pub mod kernels;
-mod line;
 mod mapping;
 mod memory;
 mod modules;
+mod scheduler;
 mod streams;
 mod team;
 mod translate;

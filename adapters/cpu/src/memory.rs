@@ -12,7 +12,7 @@ use urox_common::driver::{Address, AllocationInfo, DeviceId, IpcToken, Memory, M
 use urox_common::{Result, ensure, error};
 
 use crate::arena::Arena;
-use crate::devices::Claim;
+use crate::devices::MemoryPermit;
 use crate::mapping::{self, Mapping, READ_WRITE, valgrind};
 use crate::{Cpu, host};
 
@@ -29,7 +29,7 @@ struct Allocation {
     info: AllocationInfo,
     origin: Origin,
     _mapping: Option<Mapping>,
-    _claim: Option<Claim>,
+    _permit: Option<MemoryPermit>,
 }
 
 #[derive(Default)]
@@ -61,8 +61,14 @@ impl Allocations {
         Ok(mapping)
     }
 
-    fn insert(&self, info: AllocationInfo, origin: Origin, mapping: Option<Mapping>, claim: Option<Claim>) -> Address {
-        self.by_base.write().insert(info.base, Allocation { info, origin, _mapping: mapping, _claim: claim });
+    fn insert(
+        &self,
+        info: AllocationInfo,
+        origin: Origin,
+        mapping: Option<Mapping>,
+        permit: Option<MemoryPermit>,
+    ) -> Address {
+        self.by_base.write().insert(info.base, Allocation { info, origin, _mapping: mapping, _permit: permit });
         info.base
     }
 
@@ -77,13 +83,13 @@ impl Allocations {
 impl Memory for Cpu {
     fn allocate(&self, device: DeviceId, kind: MemoryKind, bytes: usize) -> Result<Address> {
         self.device(device).check()?;
-        let claim = (kind != MemoryKind::Host).then(|| self.device(device).claim(bytes)).transpose()?;
+        let permit = (kind != MemoryKind::Host).then(|| self.device(device).take_memory(bytes)).transpose()?;
         let mapping = self.allocations.map(kind, bytes).map_err(|cause| match kind {
             MemoryKind::Host => error!(OutOfHostMemory, "{bytes} bytes of host memory could not be mapped: {cause}"),
             _ => error!(OutOfDeviceMemory, "{bytes} bytes of device memory could not be mapped: {cause}"),
         })?;
         let info = AllocationInfo { kind, device, base: mapping.address, bytes };
-        Ok(self.allocations.insert(info, Origin::Allocated, Some(mapping), claim))
+        Ok(self.allocations.insert(info, Origin::Allocated, Some(mapping), permit))
     }
 
     unsafe fn free(&self, _device: DeviceId, _kind: MemoryKind, address: Address) -> Result<()> {
@@ -110,7 +116,7 @@ impl Memory for Cpu {
         let overlaps = last.is_some_and(|(base, allocation)| base + allocation.info.bytes > address);
         ensure!(!overlaps, InvalidValue, "the range at {address:#x} overlaps memory that the device already knows");
         let info = AllocationInfo { kind: MemoryKind::Host, device, base: address, bytes };
-        by_base.insert(address, Allocation { info, origin: Origin::Registered, _mapping: None, _claim: None });
+        by_base.insert(address, Allocation { info, origin: Origin::Registered, _mapping: None, _permit: None });
         Ok(())
     }
 

@@ -1,11 +1,11 @@
-//! Streams. Each is a [`Line`].
+//! The driver's calls on a [`Stream`].
 
 use urox_common::driver::{Command, DeviceId, Priority, RawEvent, RawStream, Streams};
 use urox_common::{Result, ensure};
 
-use crate::events::{Event, Mark};
+use crate::events::{Event, Recorded};
 use crate::graphs::{Executable, Step};
-use crate::line::{Line, Operation};
+use crate::scheduler::{Operation, Stream};
 use crate::work::Work;
 use crate::{Cpu, handle, workers};
 
@@ -14,31 +14,31 @@ impl Streams for Cpu {
         workers::start()?;
         Ok(RawStream {
             device,
-            handle: handle::new(Line::new(self.device(device).clone(), priority == Priority::High)),
+            handle: handle::new(Stream::new(self.device(device).clone(), priority == Priority::High)),
         })
     }
 
     unsafe fn destroy_stream(&self, stream: RawStream) -> Result<()> {
-        // SAFETY: the caller gives up a live stream. A line with work is also held by the workers.
-        unsafe { handle::destroy::<Line>(stream.handle) };
+        // SAFETY: the caller gives up a live stream. A stream with work is also held by the workers.
+        unsafe { handle::destroy::<Stream>(stream.handle) };
         Ok(())
     }
 
     unsafe fn enqueue(&self, stream: RawStream, command: &Command<'_>) -> Result<()> {
         // SAFETY: the handles are live, and the caller keeps what the command names valid until it has run.
         unsafe {
-            let line = handle::borrow::<Line>(stream.handle);
-            line.device.check()?;
-            if let Some(capture) = &*line.capture.lock() {
+            let stream = handle::borrow::<Stream>(stream.handle);
+            stream.device.check()?;
+            if let Some(capture) = &*stream.capture.lock() {
                 capture.add(Step::of(command)?);
                 return Ok(());
             }
             match *command {
-                Command::WaitValue { address, value } => line.push(Operation::WaitValue { address, value }, &[]),
-                Command::Graph(executable) => handle::borrow::<Executable>(executable.handle).enqueue(&line),
+                Command::WaitValue { address, value } => stream.push(Operation::WaitValue { address, value }, &[]),
+                Command::Graph(executable) => handle::borrow::<Executable>(executable.handle).enqueue(&stream),
                 _ => {
                     let (work, bytes) = Work::of(command)?;
-                    line.push(Operation::Work(work), bytes);
+                    stream.push(Operation::Work(work), bytes);
                 }
             }
         }
@@ -47,15 +47,16 @@ impl Streams for Cpu {
 
     unsafe fn wait_event(&self, stream: RawStream, event: RawEvent) -> Result<()> {
         // SAFETY: the handles are live.
-        let (line, event) = unsafe { (handle::borrow::<Line>(stream.handle), handle::borrow::<Event>(event.handle)) };
-        line.device.check()?;
-        match event.mark() {
-            Mark::None => {}
-            Mark::Captured(capture) => capture.join(&line)?,
-            Mark::At(point) => {
-                let captured = line.capture.lock().is_some();
+        let (stream, event) =
+            unsafe { (handle::borrow::<Stream>(stream.handle), handle::borrow::<Event>(event.handle)) };
+        stream.device.check()?;
+        match event.recorded() {
+            Recorded::Never => {}
+            Recorded::Captured(capture) => capture.join(&stream)?,
+            Recorded::At(position) => {
+                let captured = stream.capture.lock().is_some();
                 ensure!(!captured, InvalidOperation, "a captured stream cannot wait for work outside its capture");
-                line.wait_for(point);
+                stream.wait_for(position);
             }
         }
         Ok(())
@@ -63,14 +64,14 @@ impl Streams for Cpu {
 
     unsafe fn stream_is_idle(&self, stream: RawStream) -> Result<bool> {
         // SAFETY: the handle is live.
-        let line = unsafe { handle::borrow::<Line>(stream.handle) };
-        line.device.answer_poll(line.end().is_reached())
+        let stream = unsafe { handle::borrow::<Stream>(stream.handle) };
+        stream.device.answer_poll(stream.end().is_reached())
     }
 
     unsafe fn synchronize_stream(&self, stream: RawStream) -> Result<()> {
         // SAFETY: the handle is live.
-        let line = unsafe { handle::borrow::<Line>(stream.handle) };
-        line.end().wait();
-        line.device.check()
+        let stream = unsafe { handle::borrow::<Stream>(stream.handle) };
+        stream.end().wait();
+        stream.device.check()
     }
 }

@@ -11,7 +11,7 @@ use urox_common::driver::{Address, AllocationInfo, DeviceId, MemoryKind, Protect
 use urox_common::{Result, ensure, error};
 
 use crate::arena::Arena;
-use crate::devices::Claim;
+use crate::devices::MemoryPermit;
 use crate::mapping::{self, Mapping, READ_WRITE};
 use crate::{Cpu, handle};
 
@@ -22,7 +22,7 @@ struct Pages {
     backing: Backing,
     /// Where they lie in the file.
     range: Range<u64>,
-    _claim: Option<Claim>,
+    _permit: Option<MemoryPermit>,
 }
 
 enum Backing {
@@ -101,7 +101,7 @@ impl VirtualMemory for Cpu {
 
     fn create_pages(&self, device: DeviceId, bytes: usize) -> Result<RawPages> {
         self.device(device).check()?;
-        let claim = self.device(device).claim(bytes)?;
+        let permit = self.device(device).take_memory(bytes)?;
         let bytes = bytes as u64;
         let made = match self.allocations.arena() {
             Ok(arena) => arena.add_piece(bytes).map(|range| (Backing::Arena(arena.clone()), range)),
@@ -110,7 +110,7 @@ impl VirtualMemory for Cpu {
         let (backing, range) = made.map_err(|cause| {
             error!(OutOfDeviceMemory, "{bytes} bytes of physical memory could not be made: {cause}")
         })?;
-        Ok(RawPages { device, handle: handle::new(Pages { backing, range, _claim: Some(claim) }) })
+        Ok(RawPages { device, handle: handle::new(Pages { backing, range, _permit: Some(permit) }) })
     }
 
     unsafe fn destroy_pages(&self, pages: RawPages) -> Result<()> {
@@ -196,7 +196,7 @@ impl VirtualMemory for Cpu {
         let start = Arena::start_of_export(&file).map_err(refused)?;
         let length = file.metadata().map_err(refused)?.len().saturating_sub(start);
         ensure!(bytes as u64 <= length, InvalidSize, "the descriptor holds {length} bytes, not {bytes}");
-        let pages = Pages { backing: Backing::File(file), range: start..start + bytes as u64, _claim: None };
+        let pages = Pages { backing: Backing::File(file), range: start..start + bytes as u64, _permit: None };
         Ok(RawPages { device, handle: handle::new(pages) })
     }
 }

@@ -19,13 +19,13 @@ pub trait Job: Send + Sync {
     fn run(self: Arc<Self>);
 }
 
-struct Pool {
+struct ThreadPool {
     ready: VecDeque<Arc<dyn Job>>,
     threads: usize,
     busy: usize,
 }
 
-static POOL: Mutex<Pool> = Mutex::new(Pool { ready: VecDeque::new(), threads: 0, busy: 0 });
+static POOL: Mutex<ThreadPool> = Mutex::new(ThreadPool { ready: VecDeque::new(), threads: 0, busy: 0 });
 static WORK: Condvar = Condvar::new();
 
 /// Makes sure that there is a worker. It must have succeeded before a job is posted.
@@ -52,13 +52,13 @@ pub fn post(job: Arc<dyn Job>, urgent: bool) {
 }
 
 /// Whether jobs wait for a thread, so that one that could go on for ever should step back.
-pub fn are_wanted() -> bool {
+pub fn are_all_busy() -> bool {
     let pool = POOL.lock();
     pool.ready.len() > pool.threads - pool.busy
 }
 
 /// Polls for a moment: a sleep and its wake-up cost more than most short commands do.
-pub fn linger_until(ready: impl Fn() -> bool) -> bool {
+pub fn spin_until(ready: impl Fn() -> bool) -> bool {
     let deadline = host::nanos() + 20_000;
     while !ready() {
         if host::cores() == 1 || host::nanos() > deadline {
