@@ -2,6 +2,7 @@
 
 mod c_library;
 mod command;
+mod cpu;
 mod cuda;
 mod hip;
 mod installs;
@@ -34,6 +35,7 @@ pub fn all() -> Vec<Check> {
         sycl_runtime::checks(),
         c_library::checks(),
         valgrind::checks(),
+        cpu::checks(),
         cuda::checks(),
         hip::checks(),
         command::checks(),
