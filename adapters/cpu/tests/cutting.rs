@@ -176,7 +176,7 @@ fn generated_kernels_compute_the_same_cut_and_on_fibers() {
     let seed = std::env::var("UROX_TEST_SEED").map_or(1, |seed| seed.parse().unwrap());
     for (has_operators, count) in [(false, 60), (true, 20)] {
         let (helpers, bodies) = generator::kernels(seed, has_operators, count);
-        let cut = compare(&helpers, &bodies, &["-O1", "-fwrapv"]).into_iter().filter(|&is_cut| is_cut).count();
+        let cut = compare(&helpers, &bodies, &["-O0", "-fwrapv"]).into_iter().filter(|&is_cut| is_cut).count();
         println!("{cut} of {count} were cut");
         assert!(cut >= count / 5, "only {cut} of {count} kernels were cut, which compares little");
     }
