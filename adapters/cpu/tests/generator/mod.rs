@@ -27,6 +27,8 @@ const VARIABLES: &[(&str, &str)] = &[
 /// Ways to point the new `@` at the variable `#`.
 const POINTERS: &[&str] = &[
     "int *@ = &#;",
+    "int *@ = &(#);",
+    "int *@ = bitand #;",
     "int *@ = ADDRESS(#);",
     "int *@ = address(#);",
     "int *@ = address<int>(#);",
@@ -96,7 +98,6 @@ impl Generator {
             statements.push(format!("if ({} % 3 == 0) return;", self.value(1)));
         }
         for index in outer..self.visible.len() {
-            // One that is left out lives on only through pointers.
             if self.random.usize(..4) > 0 {
                 statements.push(format!("OUT = OUT * 31 + {};", self.visible[index].place));
             }
@@ -111,10 +112,20 @@ impl Generator {
         let changeable: Vec<_> = self.in_sight().into_iter().filter(|variable| variable.may_change).collect();
         let target = (!changeable.is_empty()).then(|| self.pick(&changeable).place);
         match (self.random.usize(..14), target) {
-            (0..=2, Some(target)) => {
-                let by_operator = self.has_operators && self.random.bool();
-                let form = self.pick(if by_operator { POINTERS_BY_OPERATORS } else { POINTERS });
-                self.declare((form, "(*@)"), &target, true, outer)
+            (0, Some(target)) => self.point_at(&target, outer),
+            // A variable that lives on only through a pointer.
+            (1 | 2, _) => {
+                let (form, place) = self.pick(VARIABLES);
+                self.names += 1;
+                let (name, value) = (format!("v{}_", self.names), self.pick(&["me() + 1", "(int)threadIdx.x + 1"]));
+                form.replace('@', &name).replace('#', value) + &self.point_at(&place.replace('@', &name), outer)
+            }
+            // A value that follows from a constant, which a later variable may hide.
+            (11, _) => {
+                let name = self.pick(&["A", "B"]);
+                let place = self.in_sight().into_iter().find(|variable| variable.name == name).unwrap().place;
+                let value = format!("(int)threadIdx.x * {place}");
+                self.declare(("int @ = #;", "@"), &value, false, outer)
             }
             (3..=4, Some(target)) => self.pick(CHANGES).replace('@', &target).replace('#', &value),
             (5, _) => format!(
@@ -140,6 +151,12 @@ impl Generator {
                 self.declare(form, &value, true, outer)
             }
         }
+    }
+
+    fn point_at(&mut self, target: &str, outer: usize) -> String {
+        let by_operator = self.has_operators && self.random.bool();
+        let form = self.pick(if by_operator { POINTERS_BY_OPERATORS } else { POINTERS });
+        self.declare((form, "(*@)"), target, true, outer)
     }
 
     fn declare(&mut self, (form, place): (&str, &str), value: &str, may_change: bool, outer: usize) -> String {
