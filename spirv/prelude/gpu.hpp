@@ -1,0 +1,39 @@
+// ---- What NVIDIA and AMD spell alike. A plain function here is chosen over the template of its name below.
+
+#define UROX_LIBRARY(name) ::name
+#define UROX_UNREACHABLE __builtin_unreachable()
+constexpr bool has_fast_fma = true;
+
+UROX_FUNCTION u32 local_index() { return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z); }
+UROX_FUNCTION bool is_global(ptr p) { return !is_local(p) && !is_private(p); }
+
+// A GPU gives some value for any of these, and does not fault.
+template <class T> UROX_FUNCTION T shift_count(T count) { return count; }
+template <class T> UROX_FUNCTION T divisor(T, T by) { return by; }
+
+UROX_FUNCTION u32 clz(u32 x) { return __clz(x); }
+UROX_FUNCTION u64 clz(u64 x) { return __clzll(x); }
+UROX_FUNCTION u32 popcount(u32 x) { return __popc(x); }
+UROX_FUNCTION u64 popcount(u64 x) { return __popcll(x); }
+UROX_FUNCTION u32 reverse_bits(u32 x) { return __brev(x); }
+UROX_FUNCTION u64 reverse_bits(u64 x) { return __brevll(x); }
+UROX_FUNCTION u64 u_mul_hi(u64 x, u64 y) { return __umul64hi(x, y); }
+
+#define UROX_OWN(name)                                                                                                 \
+    UROX_FUNCTION f32 name(f32 x) { return ::name##f(x); }                                                             \
+    UROX_FUNCTION f64 name(f64 x) { return ::name(x); }
+UROX_OWN(rsqrt) UROX_OWN(sinpi) UROX_OWN(cospi)
+#define UROX_FAST(name) UROX_FUNCTION f32 native_##name(f32 x) { return __##name##f(x); }
+UROX_FAST(sin) UROX_FAST(cos) UROX_FAST(tan) UROX_FAST(exp) UROX_FAST(exp10) UROX_FAST(log) UROX_FAST(log2) UROX_FAST(log10)
+UROX_FUNCTION f32 native_powr(f32 x, f32 y) { return __powf(x, y); }
+UROX_FUNCTION f32 native_divide(f32 x, f32 y) { return __fdividef(x, y); }
+
+UROX_FUNCTION void copy_bytes(void *to, const void *from, u64 bytes) { memcpy(to, from, bytes); }
+
+// The compilers' own `memcpy` would go byte by byte.
+template <unsigned Alignment> UROX_FUNCTION void copy(ptr to, ptr from, u64 bytes) {
+    typedef typename Sized<(Alignment < 8 ? Alignment : 8)>::Unsigned Word;
+    const u64 words = bytes / sizeof(Word);
+    for (u64 i = 0; i < words; i++) ((Word *)to)[i] = ((const Word *)from)[i];
+    for (u64 i = words * sizeof(Word); i < bytes; i++) to[i] = from[i];
+}

@@ -1,0 +1,99 @@
+// ---- Collectives on a GPU. A sub-group or a cluster is a run of `Width` lanes within a warp.
+
+UROX_FUNCTION u32 group_items() { return blockDim.x * blockDim.y * blockDim.z; }
+UROX_FUNCTION u32 warp_lane() { return local_index() % warp_lanes; }
+
+// The lanes that take part. Unless they are `Scattered`, they are the first of their run.
+template <u32 Width, bool Scattered> struct Lanes { Mask mask; };
+template <u32 Width> UROX_FUNCTION u32 first_lane() { return warp_lane() / Width * Width; }
+template <u32 Width> UROX_FUNCTION Mask whole_run() { return Mask(low_bits(Width)) << first_lane<Width>(); }
+template <u32 Width> UROX_FUNCTION Lanes<Width, true> active_lanes() { return {Mask(active_mask() & whole_run<Width>())}; }
+template <u32 Width> UROX_FUNCTION Lanes<Width, false> all_lanes() {
+    return {Mask(low_bits(group_items() - (local_index() - warp_lane())) & whole_run<Width>())};
+}
+
+UROX_GENERIC T fetch(Mask mask, T x, u32 lane) {
+    const Unsigned<T> bits = bit_cast<Unsigned<T>>(x);
+    if constexpr (sizeof(T) == 4) return bit_cast<T>(fetch_word(mask, bits, lane));
+    else return bit_cast<T>(u64(fetch_word(mask, bits >> 32, lane)) << 32 | fetch_word(mask, bits, lane));
+}
+
+#define UROX_LANES u32 Width, bool Scattered
+template <UROX_LANES> UROX_FUNCTION void barrier(Lanes<Width, Scattered> lanes) { meet(lanes.mask); }
+template <UROX_LANES> UROX_FUNCTION u64 ballot(Lanes<Width, Scattered> lanes, bool holds) {
+    return (vote(lanes.mask, holds) & lanes.mask) >> first_lane<Width>();
+}
+template <UROX_LANES, class T> UROX_FUNCTION T shuffle(Lanes<Width, Scattered> lanes, T x, u32 from) {
+    return fetch(lanes.mask, x, first_lane<Width>() + from % Width);
+}
+
+// Combines the values of the lanes below `end`, one at a time.
+template <class Op, class T> UROX_FUNCTION T gather(Mask mask, T x, T identity, u32 end) {
+    for (Mask rest = mask; rest; rest &= rest - 1) {
+        const T other = fetch(mask, x, ctz(rest));
+        if (ctz(rest) < end) identity = Op::of(identity, other);
+    }
+    return identity;
+}
+template <class Op, UROX_LANES, class T> UROX_FUNCTION T reduce(Lanes<Width, Scattered> lanes, T x, T identity) {
+    if (lanes.mask != whole_run<Width>()) return gather<Op>(lanes.mask, x, identity, warp_lanes);
+#pragma unroll
+    for (u32 apart = Width / 2; apart; apart /= 2) x = Op::of(x, fetch(whole_run<Width>(), x, warp_lane() ^ apart));
+    return x;
+}
+template <class Op, UROX_LANES, class T> UROX_FUNCTION T inclusive_scan(Lanes<Width, Scattered> lanes, T x, T identity) {
+    if (Scattered) return gather<Op>(lanes.mask, x, identity, warp_lane() + 1);
+#pragma unroll
+    for (u32 apart = 1; apart < Width; apart *= 2) {
+        const bool has_earlier = warp_lane() % Width >= apart;
+        const T earlier = fetch(lanes.mask, x, warp_lane() - (has_earlier ? apart : 0));
+        if (has_earlier) x = Op::of(earlier, x);
+    }
+    return x;
+}
+// The value of the lane before, or the identity in the first.
+template <u32 Width, class T> UROX_FUNCTION T shift_up(Mask mask, T x, T identity) {
+    const bool has_earlier = warp_lane() % Width;
+    const T earlier = fetch(mask, x, warp_lane() - has_earlier);
+    return has_earlier ? earlier : identity;
+}
+template <class Op, UROX_LANES, class T> UROX_FUNCTION T exclusive_scan(Lanes<Width, Scattered> lanes, T x, T identity) {
+    if (Scattered) return gather<Op>(lanes.mask, x, identity, warp_lane());
+    return shift_up<Width>(lanes.mask, inclusive_scan<Op>(lanes, x, identity), identity);
+}
+
+// A work-group joins the results of its warps through local memory.
+struct Group {};
+UROX_FUNCTION void barrier(Group) { __syncthreads(); }
+UROX_FUNCTION void *scratch() {
+    __shared__ u64 slots[32];
+    return slots;
+}
+UROX_GENERIC T shuffle(Group, T x, u32 from) {
+    if (local_index() == from) *(T *)scratch() = x;
+    __syncthreads();
+    x = *(T *)scratch();
+    __syncthreads();
+    return x;
+}
+// Combines the totals of the first `warps`. The last lane of each warp gives its total.
+template <class Op, class T> UROX_FUNCTION T join_warps(T total, u32 warps, T identity) {
+    T *const totals = (T *)scratch();
+    if (warp_lane() == warp_lanes - 1 || local_index() == group_items() - 1) totals[local_index() / warp_lanes] = total;
+    __syncthreads();
+    for (u32 warp = 0; warp < warps; warp++) identity = Op::of(identity, totals[warp]);
+    __syncthreads();
+    return identity;
+}
+template <class Op, class T> UROX_FUNCTION T reduce(Group, T x, T identity) {
+    return join_warps<Op>(reduce<Op>(all_lanes<warp_lanes>(), x, identity), (group_items() - 1) / warp_lanes + 1, identity);
+}
+template <class Op, class T> UROX_FUNCTION T inclusive_scan(Group, T x, T identity) {
+    x = inclusive_scan<Op>(all_lanes<warp_lanes>(), x, identity);
+    return Op::of(join_warps<Op>(x, local_index() / warp_lanes, identity), x);
+}
+template <class Op, class T> UROX_FUNCTION T exclusive_scan(Group, T x, T identity) {
+    x = inclusive_scan<Op>(all_lanes<warp_lanes>(), x, identity);
+    const T within = shift_up<warp_lanes>(all_lanes<warp_lanes>().mask, x, identity);
+    return Op::of(join_warps<Op>(x, local_index() / warp_lanes, identity), within);
+}

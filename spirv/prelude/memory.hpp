@@ -1,0 +1,46 @@
+// ---- Memory
+
+// An access through this tells the compiler the alignment, and does not force a variable onto the stack.
+template <class T, unsigned Alignment> struct alignas(Alignment) Aligned { T value; };
+
+template <class T, unsigned Alignment> UROX_FUNCTION T load(ptr p) {
+    T x;
+    if constexpr (Alignment < sizeof(T)) copy_bytes(&x, p, sizeof(T));
+    else if constexpr (Alignment == sizeof(T)) x = *(const T *)p;
+    else x = ((const Aligned<T, Alignment> *)p)->value;
+    return x;
+}
+template <class T, unsigned Alignment> UROX_FUNCTION void store(ptr p, T x) {
+    if constexpr (Alignment < sizeof(T)) copy_bytes(p, &x, sizeof(T));
+    else if constexpr (Alignment == sizeof(T)) *(T *)p = x;
+    else ((Aligned<T, Alignment> *)p)->value = x;
+}
+UROX_GENERIC T load_volatile(ptr p) { return bit_cast<T>(Unsigned<T>(*(const volatile Unsigned<T> *)p)); }
+UROX_GENERIC void store_volatile(ptr p, T x) { *(volatile Unsigned<T> *)p = bit_cast<Unsigned<T>>(x); }
+UROX_FUNCTION void copy_volatile(volatile u8 *to, const volatile u8 *from, u64 bytes) {
+    for (u64 i = 0; i < bytes; i++) to[i] = from[i];
+}
+
+// One work-item's share of an asynchronous copy.
+UROX_FUNCTION void copy_share(ptr to, u64 to_step, ptr from, u64 from_step, u64 bytes, u64 count, u64 item, u64 items) {
+    for (u64 i = item; i < count; i += items) {
+        const ptr target = to + i * to_step, source = from + i * from_step;
+        if (((u64)target | (u64)source) % 4 == 0) copy<4>(target, source, bytes);
+        else copy<1>(target, source, bytes);
+    }
+}
+
+template <Scope S, class T, class Change> UROX_FUNCTION T atomic_update(ptr p, Change change) {
+    typedef Unsigned<T> Bits;
+    for (Bits old = atomic_load<S, Bits>(p);;) {
+        const Bits found = atomic_compare_exchange<S, Bits>(p, old, bit_cast<Bits>(T(change(bit_cast<T>(old)))));
+        if (found == old) return bit_cast<T>(old);
+        old = found;
+    }
+}
+template <Scope S, class T> UROX_FUNCTION T atomic_fmin(ptr p, T x) {
+    return atomic_update<S, T>(p, [=](T old) { return x < old || old != old ? x : old; });
+}
+template <Scope S, class T> UROX_FUNCTION T atomic_fmax(ptr p, T x) {
+    return atomic_update<S, T>(p, [=](T old) { return x > old || old != old ? x : old; });
+}

@@ -1,0 +1,11 @@
+//! Facts about a function, which passes ask for.
+
+mod liveness;
+mod loops;
+mod origins;
+mod uniformity;
+
+pub use liveness::live_out;
+pub use loops::{Loop, loop_order};
+pub use origins::{Origin, Origins};
+pub use uniformity::{Among, Joins, Uniformity};

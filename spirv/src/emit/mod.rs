@@ -1,0 +1,207 @@
+//! Writes a program as C++.
+//!
+//! Nothing of the module's own text gets there as code: `vN` is a value, `mN` a variable's memory, `bN` a block and
+//! `fN` a function. A constant is a list of numbers, and a format is a string with every doubtful byte escaped.
+
+mod blocks;
+mod cpu;
+mod expressions;
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+
+use crate::ir::{Collective, Exchange, Function, Home, Op, Program, Team, Value, VariableId};
+use crate::passes::Schedule;
+use crate::{Kernel, Parameter, Target};
+use blocks::Body;
+use expressions::type_name;
+
+/// What collectives of a whole work-group use on a GPU.
+const SCRATCH_BYTES: u64 = 256;
+
+/// Indented lines.
+#[derive(Default)]
+struct Text {
+    text: String,
+    depth: usize,
+}
+
+impl Text {
+    fn line(&mut self, line: impl Display) {
+        self.text += &format!("{:1$}{line}\n", "", 4 * self.depth);
+    }
+
+    fn open(&mut self, head: impl Display) {
+        self.line(format_args!("{head} {{"));
+        self.depth += 1;
+    }
+
+    fn close(&mut self) {
+        self.depth -= 1;
+        self.line("}");
+    }
+
+    /// The empty statement lets a label end a block.
+    fn label(&mut self, name: impl Display) {
+        self.text += &format!("{:1$}{name}:;\n", "", 4 * (self.depth - 1));
+    }
+
+    fn list(&mut self, head: &str, items: &[String], per_line: usize, tail: &str) {
+        items.chunks(per_line).for_each(|row| self.line(format_args!("{head}{}{tail}", row.join(", "))));
+    }
+}
+
+fn prelude(target: Target, has_collectives: bool) -> String {
+    macro_rules! part {
+        ($name:literal) => {
+            include_str!(concat!("../../prelude/", $name, ".hpp"))
+        };
+    }
+    let (own, groups): (&[&str], _) = match target {
+        Target::Cuda => (&[part!("cuda"), part!("gpu")], part!("gpu_groups")),
+        Target::Hip32 | Target::Hip64 => (&[part!("hip"), part!("gpu")], part!("gpu_groups")),
+        Target::Cpu => (&[part!("cpu")], part!("cpu_groups")),
+    };
+    let lanes = format!("constexpr unsigned warp_lanes = {};\n", target.sub_group_size());
+    let shared = [part!("numbers"), part!("memory"), part!("math"), if has_collectives { groups } else { "" }];
+    [&["namespace urox_spirv {\n", &lanes, part!("types")], own, &shared].concat().join("\n")
+}
+
+fn compiler_options(target: Target, contraction: bool) -> String {
+    let (always, no_contraction) = match target {
+        Target::Cuda => ("--std=c++17 -w", " --fmad=false"),
+        Target::Hip32 | Target::Hip64 => ("-std=c++17 -w -fno-strict-aliasing", " -ffp-contract=off"),
+        Target::Cpu => ("-w -fno-strict-aliasing", " -ffp-contract=off"),
+    };
+    [always, if contraction { "" } else { no_contraction }].concat()
+}
+
+pub fn kernel(program: &Program, schedule: Option<&Schedule>, target: Target) -> Kernel {
+    let (function, modes) = (&program.functions[0], &program.modes);
+    let collectives =
+        function.instructions().filter_map(|it| if let Op::Collective(op) = it.op { Some(op) } else { None });
+    let collectives: Vec<Collective> = collectives.collect();
+    let mut out = Text { text: prelude(target, !collectives.is_empty()), depth: 0 };
+    out.line("// ---- The kernel\n");
+    constants(&mut out, program);
+    helpers(&mut out, program, target);
+
+    let variables = function.variables();
+    let is_local =
+        |&variable: &VariableId| matches!(program.variables[variable].home, Home::Local | Home::DynamicLocal);
+    let locals: Vec<_> = variables.iter().copied().filter(is_local).collect();
+    let (parameters, names, declarations) = parameters(program);
+    if let Some(schedule) = schedule {
+        let locals = locals.iter().map(|variable| format!("ptr m{variable}"));
+        out.open(format_args!("UROX_GROUP_FUNCTION run_group({})", join(declarations.iter().cloned().chain(locals))));
+        name_arguments(&mut out, program);
+        cpu::group(&mut out, program, schedule);
+        out.close();
+        out.line("");
+    }
+    let bounds = modes.max_group_items.map(|items| format!("__launch_bounds__({items}) ")).unwrap_or_default();
+    out.open(format_args!("extern \"C\" __global__ void {bounds}{}({})", Kernel::ENTRY, join(declarations)));
+    locals.iter().for_each(|&variable| declare(&mut out, program, variable));
+    if schedule.is_some() {
+        let arguments = join(names.into_iter().chain(locals.iter().map(|variable| format!("m{variable}"))));
+        out.line(format_args!("if (is_first_item()) run_group({arguments});"));
+    } else {
+        name_arguments(&mut out, program);
+        Body::new(&mut out, program, function, target).whole();
+    }
+    out.close();
+    out.line("\n} // namespace urox_spirv");
+
+    let exchanges = |it: &Collective| it.team == Team::Group && it.exchange != Exchange::Barrier;
+    let scratch = if target != Target::Cpu && collectives.iter().any(exchanges) { SCRATCH_BYTES } else { 0 };
+    let fixed = locals.iter().map(|&variable| &program.variables[variable]).filter(|it| it.home == Home::Local);
+    Kernel {
+        source: out.text,
+        compiler_options: compiler_options(target, modes.contraction),
+        parameters,
+        required_group_size: modes.group_size,
+        max_group_items: modes.max_group_items,
+        sub_group_size: modes.sub_group_size,
+        static_local_bytes: scratch + fixed.map(|variable| variable.stride()).sum::<u64>(),
+    }
+}
+
+fn join(items: impl IntoIterator<Item = String>) -> String {
+    items.into_iter().collect::<Vec<_>>().join(", ")
+}
+
+/// The kernel's parameters, with their names and their declarations.
+fn parameters(program: &Program) -> (Vec<Parameter>, Vec<String>, Vec<String>) {
+    let (mut parameters, mut names, mut declarations, mut end) = (Vec::new(), Vec::new(), Vec::new(), 0_u64);
+    for argument in &program.arguments {
+        let ty = program.functions[0].type_of(argument.value);
+        let (mut bytes, mut alignment, mut type_name) = (ty.bytes(), ty.bytes(), type_name(ty).to_owned());
+        let name = match argument.value {
+            Value::Address(id, _) if program.variables[id].home == Home::Argument => {
+                let variable = &program.variables[id];
+                (bytes, alignment) = (variable.bytes, variable.alignment);
+                type_name = format!("Bytes<{bytes}, {alignment}>");
+                format!("argument{id}")
+            }
+            Value::Address(id, _) => format!("m{id}"),
+            value => format!("v{}", value.local().unwrap_or_default()),
+        };
+        let offset = end.next_multiple_of(alignment);
+        end = offset + bytes;
+        parameters.push(Parameter { kind: argument.kind, offset: offset as u32, bytes: bytes as u32 });
+        declarations.push(format!("{type_name} {name}"));
+        names.push(name);
+    }
+    (parameters, names, declarations)
+}
+
+fn name_arguments(out: &mut Text, program: &Program) {
+    let variables = program.arguments.iter().filter_map(|argument| argument.value.variable());
+    for id in variables.filter(|&id| program.variables[id].home == Home::Argument) {
+        out.line(format_args!("const ptr m{id} = argument{id}.bytes;"));
+    }
+}
+
+/// Declares a variable in private or local memory.
+fn declare(out: &mut Text, program: &Program, id: VariableId) {
+    let variable = &program.variables[id];
+    let (alignment, bytes) = (variable.alignment, variable.stride());
+    match variable.home {
+        Home::Private => out.line(format_args!("__align__({alignment}) u8 m{id}[{bytes}];")),
+        Home::Local => out.line(format_args!("__shared__ __align__({alignment}) u8 m{id}[{bytes}];")),
+        Home::DynamicLocal => out.line(format_args!("extern __shared__ __align__({alignment}) u8 m{id}[];")),
+        Home::Constant(_) | Home::Globals | Home::Argument => {}
+    }
+}
+
+fn constants(out: &mut Text, program: &Program) {
+    for id in program.functions.iter().flat_map(Function::variables).collect::<BTreeSet<_>>() {
+        let variable = &program.variables[id];
+        let Home::Constant(bytes) = &variable.home else { continue };
+        out.open(format_args!(
+            "static __device__ __align__({}) const u8 m{id}[{}] =",
+            variable.alignment,
+            variable.stride()
+        ));
+        out.list("", &bytes.iter().map(u8::to_string).collect::<Vec<_>>(), 24, ",");
+        out.depth -= 1;
+        out.line("};\n");
+    }
+}
+
+/// The functions that were not inlined.
+fn helpers(out: &mut Text, program: &Program, target: Target) {
+    let head = |(id, function): (usize, &Function)| {
+        let result = function.results.first().map_or("void", |&ty| type_name(ty));
+        let parameters = function.parameters.iter().map(|&it| format!("{} v{it}", type_name(function.types[it])));
+        format!("static __device__ {result} f{id}({})", join(parameters))
+    };
+    let helpers = || program.functions.iter().enumerate().skip(1);
+    helpers().for_each(|helper| out.line(format_args!("{};", head(helper))));
+    for helper in helpers() {
+        out.open(head(helper));
+        Body::new(out, program, helper.1, target).whole();
+        out.close();
+        out.line("");
+    }
+}

@@ -1,0 +1,45 @@
+//! Functions that modules import and that no library exports.
+
+use super::{Lowered, Lowerer, Typed};
+use crate::ir::{Op, Type, Value};
+use crate::read::{ASSERT_FAIL, Instruction};
+
+/// LLVM's intrinsics that reach SPIR-V as imports: the name, the prelude's function and its number of arguments.
+const INTRINSICS: [(&str, &str, usize); 16] = [
+    ("llvm.abs.", "s_abs", 1),
+    ("llvm.bitreverse.", "reverse_bits", 1),
+    ("llvm.bswap.", "reverse_bytes", 1),
+    ("llvm.ctlz.", "clz", 1),
+    ("llvm.ctpop.", "popcount", 1),
+    ("llvm.cttz.", "ctz", 1),
+    ("llvm.fshl.", "funnel_left", 3),
+    ("llvm.fshr.", "funnel_right", 3),
+    ("llvm.sadd.sat.", "s_add_sat", 2),
+    ("llvm.smax.", "s_max", 2),
+    ("llvm.smin.", "s_min", 2),
+    ("llvm.ssub.sat.", "s_sub_sat", 2),
+    ("llvm.uadd.sat.", "u_add_sat", 2),
+    ("llvm.umax.", "u_max", 2),
+    ("llvm.umin.", "u_min", 2),
+    ("llvm.usub.sat.", "u_sub_sat", 2),
+];
+
+impl Lowerer<'_> {
+    pub fn import(&mut self, name: &str, it: &Instruction, operands: &[Typed]) -> Lowered {
+        if let Some(&(_, function, count)) = INTRINSICS.iter().find(|(prefix, ..)| name.starts_with(prefix))
+            && let Some(operands) = operands.get(..count)
+        {
+            return self.each(it, operands, |b, ty, x| b.call(function, ty, x));
+        }
+        if let (ASSERT_FAIL | "__assert_fail", Some(operands)) = (name, operands.get(..4)) {
+            // The condition, the file, the line and the function.
+            let arguments = operands.iter().map(Typed::scalar).collect::<crate::Result<Vec<Value>>>()?;
+            let types = arguments.iter().map(|&argument| self.b.type_of(argument));
+            if types.eq([Type::Pointer, Type::Pointer, Type::U32, Type::Pointer]) {
+                self.b.effect(Op::Procedure("fail_assertion"), &arguments);
+                return Ok(Some(Vec::new()));
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,122 @@
+//! Runs the kernels of `kernels/`, with and without optimisation.
+
+use std::process::Command;
+
+use urox::ErrorKind;
+
+use crate::support::{Launch, Loaded, Random, opencl};
+
+pub const GROUPS: &str = include_str!("kernels/groups.cl");
+pub const MEMORY: &str = include_str!("kernels/memory.cl");
+pub const LAUNCHES: &str = include_str!("kernels/launches.cl");
+
+pub fn compile(source: &str, optimisation: &str) -> Vec<u32> {
+    opencl(&format!("{}#line 1\n{source}", include_str!("kernels/checks.h")), optimisation)
+}
+
+fn small_numbers(count: usize) -> Vec<i32> {
+    let mut random = Random::new(1);
+    (0..count).map(|_| random.below(400) as i32 - 200).collect()
+}
+
+#[track_caller]
+fn assert_passed(name: &str, reports: &[[u32; 2]]) {
+    for (item, &[checks, line]) in reports.iter().enumerate() {
+        assert!(checks > 0 && line == 0, "{name}: work-item {item} made {checks} checks, and failed at line {line}");
+    }
+}
+
+fn check_all(source: &str, optimisation: &str) {
+    let loaded = Loaded::from_words(&compile(source, optimisation));
+    for name in loaded.module.kernel_names() {
+        // Whole sub-groups, a partial one that crosses rows, and the least.
+        for [x, y] in [[128, 1], [25, 3], [1, 1]] {
+            let launch = Launch { items: [3 * x, 2 * y, 1], group: [x, y, 1], offset: None };
+            assert_passed(name, &loaded.run(name, launch, 6 * x * y, &small_numbers(1024)));
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs oneAPI in $UROX_TOOLS"]
+fn collectives_and_barriers_give_what_plain_loops_do() {
+    check_all(GROUPS, "-O2");
+    check_all(GROUPS, "-O0");
+}
+
+#[test]
+#[ignore = "needs oneAPI in $UROX_TOOLS"]
+fn structs_vectors_and_pointers_are_laid_out_as_in_opencl() {
+    check_all(MEMORY, "-O2");
+    check_all(MEMORY, "-O0");
+}
+
+#[test]
+#[ignore = "needs oneAPI in $UROX_TOOLS"]
+fn edge_values_are_as_opencl_fixes_them() {
+    check_all(include_str!("kernels/edges.cl"), "-O2");
+}
+
+#[test]
+#[ignore = "needs oneAPI in $UROX_TOOLS"]
+fn every_kind_of_argument_arrives() {
+    let loaded = Loaded::from_words(&compile(LAUNCHES, "-O2"));
+    let (settings, vector) = ([5_i64, 10, 20], [1.0_f32, 2.0, 3.0, 4.0]);
+    let more: [&dyn urox::Argument<_>; 5] = [&-3_i8, &settings, &0_u32, &vector, &400_u32];
+    assert_passed(
+        "arguments",
+        &loaded.try_run("arguments", Launch::linear(200, 100), 200, &small_numbers(200), &more).unwrap(),
+    );
+}
+
+#[test]
+#[ignore = "needs oneAPI in $UROX_TOOLS"]
+fn positions_follow_the_launch_and_its_offset() {
+    let loaded = Loaded::from_words(&compile(LAUNCHES, "-O2"));
+    let (items, group) = ([6, 4, 10], [3, 1, 5]);
+    for offset in [None, Some([1 << 40, 7, 9])] {
+        let results = loaded.run::<[u64; 19], _>("positions", Launch { items, group, offset }, 240, &[0]);
+        for (index, result) in results.iter().enumerate() {
+            let ids = [index % 6, index / 6 % 4, index / 24];
+            let along = |axis: usize| {
+                let (id, start, size) = (ids[axis], offset.unwrap_or_default()[axis] as usize, group[axis]);
+                [start + id, start, items[axis], id % size, id / size, items[axis] / size].map(|it| it as u64)
+            };
+            assert_eq!(result[..], [&[3][..], &along(0), &along(1), &along(2)].concat());
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs oneAPI in $UROX_TOOLS"]
+fn atomics_lose_nothing() {
+    let inputs = small_numbers(1 << 14);
+    let loaded = Loaded::from_words(&compile(LAUNCHES, "-O2"));
+    let results = loaded.run::<i64, _>("atomics", Launch::linear(inputs.len(), 64), 13, &inputs);
+    let (sum, xor) = (inputs.iter().sum::<i32>(), inputs.iter().fold(0, |all, x| all ^ x));
+    let floats = [f64::from(sum).to_bits() as i64, 199_f32.to_bits().into()];
+    assert_eq!(results[..5], [sum.into(), -200, u32::MAX.into(), (xor as u32).into(), -1]);
+    assert_eq!(results[5..9], [floats[0], floats[1], 1 << 14, sum.into()]);
+    assert_eq!([results[9] + results[10], results[12]], [sum.into(), 1]);
+}
+
+/// It runs itself in a process of its own, whose output it reads and whose device it loses.
+#[test]
+#[ignore = "needs oneAPI in $UROX_TOOLS"]
+fn printf_and_assert_are_heard() {
+    const INNER: &str = "UROX_SPIRV_INNER_TEST";
+    if std::env::var_os(INNER).is_some() {
+        let loaded = Loaded::from_words(&compile(LAUNCHES, "-O2"));
+        assert_eq!(loaded.run::<i32, _>("print", Launch::linear(1, 1), 1, &[-7]), [0]);
+        loaded.run::<i32, _>("asserts", Launch::linear(8, 4), 1, &[8]);
+        let error = loaded.try_run::<i32, _>("asserts", Launch::linear(8, 4), 1, &[5], &[]).unwrap_err();
+        return assert_eq!(error.kind(), ErrorKind::DeviceLost);
+    }
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args(["--ignored", "printf_and_assert_are_heard"]).env(INNER, "1").env("UROX_DEVICE", "cpu");
+    let output = command.output().unwrap();
+    let text = String::from_utf8_lossy(&output.stdout);
+    let wanted = "<-7  1.50 \"); } 0xff00000000 q% -56>\n<1,2,3,-7|0.5,0.5|  4> \"\\??/ */ __global__ é\n<%n %d>\n\
+                  file.cpp:12: asserts: assertion failed: x > 0\n";
+    assert!(output.status.success() && text.contains(wanted), "{text}");
+}
