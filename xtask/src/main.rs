@@ -49,6 +49,9 @@ enum Chore {
     Tools,
     /// Run a command on two simulated AMD devices, beneath the real HIP
     HipSim {
+        /// The major version of HIP
+        #[arg(long, default_value = "6")]
+        hip: hip_sim::Version,
         /// The program and its arguments
         #[arg(last = true, required = true)]
         command: Vec<std::ffi::OsString>,
@@ -91,7 +94,7 @@ impl Chore {
             Self::Test => test::run(),
             Self::Check { filter } => test::checks_only(filter.as_deref().unwrap_or("")),
             Self::Tools => tools::install_all(),
-            Self::HipSim { command } => hip_sim::run(&command),
+            Self::HipSim { hip, command } => hip_sim::run(hip, &command),
             Self::CudaSim { machine, command } => cuda_sim::run(machine, &command),
             Self::Loom => loom::run(),
             Self::Valgrind { arguments } => valgrind::run(&arguments),

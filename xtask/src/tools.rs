@@ -22,6 +22,8 @@ enum Source {
     /// The libraries and headers of PyPI packages, without their dependencies.
     PipFiles(&'static [&'static str]),
     Venv(&'static [&'static str]),
+    /// Packages of Debian's experimental suite with all that they need, unpacked and not installed.
+    DebianExperimental(&'static [&'static str]),
 }
 
 const LOADER: &str = "lib/libur_loader.so.0";
@@ -44,6 +46,18 @@ pub const CUDA: Tool = Tool {
 };
 pub const ROCM: Tool =
     Tool { name: "rocm-6.3", source: Source::CondaForge(&["hip-runtime-amd=6.3.3"]), landmark: "lib/libamdhip64.so.6" };
+/// It is not in `ALL`, since that archive drops old versions.
+pub const HIP_7: Tool = Tool {
+    name: "hip-7.2",
+    source: Source::DebianExperimental(&[
+        "libamdhip64-7=7.2.*",
+        "libhiprtc7",
+        "libhiprtc-builtins7",
+        "libamd-comgr3",
+        "rocm-device-libs-22",
+    ]),
+    landmark: "usr/lib/x86_64-linux-gnu/libamdhip64.so.7",
+};
 pub const SYSROOT: Tool = Tool {
     name: "glibc-2.28",
     source: Source::CondaForge(&["sysroot_linux-64=2.28"]),
@@ -78,6 +92,16 @@ pub struct Unavailable(pub String);
 impl fmt::Display for Unavailable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} is not available", self.0)
+    }
+}
+
+/// Marks an error as "could not be run here", for what even CI cannot count on having.
+#[derive(Debug)]
+pub struct MayBeMissing(pub &'static str);
+
+impl fmt::Display for MayBeMissing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} cannot be had", self.0)
     }
 }
 
@@ -146,9 +170,55 @@ impl Source {
             Self::Venv(packages) => {
                 venv(prefix)?.args(packages).capture()?;
             }
+            Self::DebianExperimental(packages) => unpack_from_debian(packages, prefix)?,
         }
         Ok(())
     }
+}
+
+/// The mirror from which apt takes this system's own release.
+fn apt_mirror() -> Result<String> {
+    let script = r#". /etc/os-release &&
+        apt-get indextargets --no-release-info --format '$(REPO_URI)' "Release: $VERSION_CODENAME""#;
+    let listed = Command::new("sh").args(["-c", script]).capture()?.stdout;
+    Ok(listed.lines().next().context("apt has no source for this system's release")?.to_owned())
+}
+
+/// apt keeps the system's keys and proxies. Its sources and all its state are in a scratch folder.
+fn unpack_from_debian(packages: &[&str], prefix: &Path) -> Result<()> {
+    let (scratch, mirror) = (tempfile::tempdir()?, apt_mirror()?);
+    let at = |name: &str| scratch.path().join(name);
+    files::write(&at("sources.list"), format!("deb {mirror} sid main\ndeb {mirror} experimental main\n"))?;
+    files::write(&at("status"), "")?;
+    ["lists/partial", "archives/partial", "empty"].into_iter().try_for_each(|name| fs::create_dir_all(at(name)))?;
+    // The system's hooks would work on the system's own folders.
+    let settings = "#clear APT::Update;\n#clear DPkg;\nAcquire::Languages none;\n";
+    files::write(&at("apt.conf"), settings)?;
+    let apt = || {
+        let mut command = Command::new("apt-get");
+        command.arg("--config-file").arg(at("apt.conf"));
+        for (folder, name) in [
+            ("Etc::SourceList", "sources.list"),
+            ("Etc::SourceParts", "empty"),
+            ("State::Lists", "lists"),
+            ("State::extended_states", "extended_states"),
+            ("State::status", "status"),
+            ("Cache", ""),
+        ] {
+            command.arg("--option").arg(format!("Dir::{folder}={}", at(name).display()));
+        }
+        command
+    };
+    apt().args(["update", "--error-on=any"]).capture()?;
+    let download = ["install", "--download-only", "--yes", "--no-install-recommends", "--target-release=experimental"];
+    apt().args(download).args(packages).capture()?;
+    for entry in fs::read_dir(at("archives"))? {
+        let package = entry?.path();
+        if package.extension().is_some_and(|extension| extension == "deb") {
+            Command::new("dpkg-deb").arg("--extract").arg(package).arg(prefix).capture()?;
+        }
+    }
+    Ok(())
 }
 
 /// Makes a Python environment, and returns its `pip install`.

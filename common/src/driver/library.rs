@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 
 pub use libloading::Library;
+use libloading::os::unix;
 
 use crate::{Result, error};
 
@@ -26,6 +27,12 @@ pub unsafe fn open(what: &str, candidates: impl IntoIterator<Item = impl AsRef<O
         }
     }
     Err(error!(Unavailable, "{what} could not be loaded; tried {}", reasons.join("; ")))
+}
+
+/// Whether the process already has a library of that name or soname. It loads nothing.
+pub fn is_loaded(name: &str) -> bool {
+    // SAFETY: with `RTLD_NOLOAD` no initialiser runs, and closing gives back only the count taken here.
+    unsafe { unix::Library::open(Some(name), libc::RTLD_NOLOAD | libc::RTLD_LAZY) }.is_ok()
 }
 
 /// Finds a function of type `F`.

@@ -52,7 +52,7 @@ impl Search<'_> {
 }
 
 /// The folder of the loaded library or program that holds `address`.
-pub(super) fn folder_of(address: usize) -> Option<PathBuf> {
+pub fn folder_of(address: usize) -> Option<PathBuf> {
     // SAFETY: all zeros is a valid `Dl_info`, `dladdr` takes any address, and the name that it gives
     // is a C string of an object that is never unloaded.
     let file = unsafe {

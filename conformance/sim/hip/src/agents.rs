@@ -56,7 +56,6 @@ static POOLS: [[Pool; 3]; 1 + GPUS] = [pools(Agent::CPU), pools(Agent(2)), pools
 extern "C" fn hsa_init() -> Status {
     // A queue whose thread had died would leave HIP waiting for ever.
     std::panic::set_hook(Box::new(|panic| fault(panic)));
-    memory::allow_many_descriptors();
     Status::OK
 }
 
@@ -146,8 +145,10 @@ extern "C" fn hsa_agent_get_info(agent: Agent, attribute: u32, answer: Answer) -
         0xa011 => answer.text(&format!("GPU-{:016x}", agent.0)),
         0xa015 => answer.u64(memory::available(agent) as u64),
         0xa016 => answer.u64(TICKS_PER_SECOND),
-        0xa10a => answer.u32(2),        // copy engines
-        0xa114 => answer.with(&[0; 8]), // memory properties
+        0xa10a => answer.u32(2),                // copy engines
+        0xa111 => answer.u32(1),                // compute dies
+        0xa116 | 0xa117 => answer.u64(1 << 30), // limits of scratch memory
+        0xa114 => answer.with(&[0; 8]),         // memory properties
         _ => unknown("agent", attribute),
     }
 }
@@ -180,6 +181,12 @@ extern "C" fn hsa_amd_agent_memory_pool_get_info(agent: Agent, pool: &Pool, attr
         2 => answer.with(LINK.map(u32::to_ne_bytes).as_flattened()),
         _ => unknown("link", attribute),
     }
+}
+
+/// No engine is better than another.
+#[unsafe(no_mangle)]
+extern "C" fn hsa_amd_memory_get_preferred_copy_engine(_to: Agent, _from: Agent, mask: Out<u32>) -> Status {
+    mask.set(0)
 }
 
 pub fn unknown(subject: &str, attribute: u32) -> Status {

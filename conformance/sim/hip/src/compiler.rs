@@ -28,8 +28,9 @@ function_table! {
 }
 
 static REAL: LazyLock<Compiler> = LazyLock::new(|| {
-    // SAFETY: only the real library, which is loaded already, has this soname; the table is its interface.
-    let loaded = unsafe { library::open("hipRTC", ["libhiprtc.so.6"]).and_then(|real| Compiler::load(real)) };
+    let names = ["libhiprtc.so.6", "libhiprtc.so.7"].into_iter().filter(|name| library::is_loaded(name));
+    // SAFETY: only the real library, which is loaded already, has such a soname; the table is its interface.
+    let loaded = unsafe { library::open("hipRTC", names).and_then(|real| Compiler::load(real)) };
     loaded.unwrap_or_else(|error| fault(error))
 });
 

@@ -1,10 +1,11 @@
-//! Plain allocations. Device memory is an anonymous file, so that other processes can map it.
+//! Plain allocations. Device memory lies in an anonymous file, so that other processes can map it.
 
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
 
@@ -20,53 +21,65 @@ pub fn available(agent: Agent) -> usize {
     MEMORY_BYTES - agent.gpu().map_or(0, |gpu| USED[gpu].load(SeqCst))
 }
 
-/// Each piece of device memory holds a descriptor, and the usual soft limit is 1,024.
-pub fn allow_many_descriptors() {
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: `limit` is a valid structure for both calls.
-    unsafe {
-        if libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) == 0 {
-            limit.rlim_cur = limit.rlim_max;
-            libc::setrlimit(libc::RLIMIT_NOFILE, &limit);
-        }
-    }
-}
-
-/// Physical device memory.
+/// Physical device memory: a part of a file.
 pub struct Pages {
-    pub file: File,
+    pub file: Arc<File>,
+    offset: usize,
     pub bytes: usize,
     /// The GPU whose capacity it takes. Another process's memory takes none of ours.
     charged_to: Option<usize>,
 }
 
+fn memory_file(bytes: usize) -> Result<Arc<File>, Status> {
+    // SAFETY: the name is a C string.
+    let descriptor = unsafe { libc::memfd_create(c"hip-sim".as_ptr(), libc::MFD_CLOEXEC) };
+    if descriptor < 0 {
+        return Err(Status::OUT_OF_RESOURCES);
+    }
+    // SAFETY: the descriptor is new, and nothing else owns it.
+    let file = unsafe { File::from_raw_fd(descriptor) };
+    file.set_len(bytes as u64).map(|()| Arc::new(file)).map_err(|_| Status::OUT_OF_RESOURCES)
+}
+
+/// The sparse file of all plain allocations, which take no descriptor each on a real device either.
+static ARENA: LazyLock<Result<Arc<File>, Status>> = LazyLock::new(|| memory_file(1 << 57));
+
 impl Pages {
-    pub fn new(gpu: usize, bytes: usize) -> Result<Self, Status> {
-        // SAFETY: the name is a C string.
-        let descriptor = unsafe { libc::memfd_create(c"hip-sim".as_ptr(), libc::MFD_CLOEXEC) };
-        if descriptor < 0 {
-            return Err(Status::OUT_OF_RESOURCES);
-        }
-        // SAFETY: the descriptor is new, and nothing else owns it.
-        let file = unsafe { File::from_raw_fd(descriptor) };
-        file.set_len(bytes as u64).map_err(|_| Status::OUT_OF_RESOURCES)?;
+    fn charge(gpu: usize, file: Arc<File>, offset: usize, bytes: usize) -> Result<Self, Status> {
         let charge = |used: usize| used.checked_add(bytes).filter(|&total| total <= MEMORY_BYTES);
         USED[gpu].fetch_update(SeqCst, SeqCst, charge).map_err(|_| Status::OUT_OF_RESOURCES)?;
-        Ok(Self { file, bytes, charged_to: Some(gpu) })
+        Ok(Self { file, offset, bytes, charged_to: Some(gpu) })
     }
 
-    /// Opens the pages behind a descriptor of a process.
-    pub fn open(process: u32, descriptor: i32) -> Result<Self, Status> {
-        let file = File::options().read(true).write(true).open(format!("/proc/{process}/fd/{descriptor}"));
-        let opened = file.and_then(|file| Ok(Self { bytes: file.metadata()?.len() as usize, file, charged_to: None }));
-        opened.map_err(|_| Status::INVALID_ARGUMENT)
+    fn in_arena(gpu: usize, bytes: usize) -> Result<Self, Status> {
+        static UNUSED: AtomicUsize = AtomicUsize::new(0);
+        Self::charge(gpu, ARENA.clone()?, UNUSED.fetch_add(bytes, SeqCst), bytes)
+    }
+
+    /// Pages that hold a descriptor for as long as they live, as those of some ROCm releases do.
+    pub fn in_own_file(gpu: usize, bytes: usize) -> Result<Self, Status> {
+        Self::charge(gpu, memory_file(bytes)?, 0, bytes)
+    }
+
+    /// Opens the file behind a descriptor of a process: all of it, or the part with that offset and size.
+    pub fn open(process: u32, descriptor: i32, part: Option<[usize; 2]>) -> Result<Self, Status> {
+        let open = || {
+            let file = File::options().read(true).write(true).open(format!("/proc/{process}/fd/{descriptor}"))?;
+            let [offset, bytes] = part.unwrap_or([0, file.metadata()?.len() as usize]);
+            std::io::Result::Ok(Self { file: Arc::new(file), offset, bytes, charged_to: None })
+        };
+        open().map_err(|_| Status::INVALID_ARGUMENT)
     }
 }
 
 impl Drop for Pages {
     fn drop(&mut self) {
-        if let Some(gpu) = self.charged_to {
-            USED[gpu].fetch_sub(self.bytes, SeqCst);
+        let Some(gpu) = self.charged_to else { return };
+        USED[gpu].fetch_sub(self.bytes, SeqCst);
+        if ARENA.as_ref().is_ok_and(|arena| Arc::ptr_eq(arena, &self.file)) {
+            let punch = libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE;
+            // SAFETY: it takes only numbers, and that part of the file is this value's own.
+            unsafe { libc::fallocate(self.file.as_raw_fd(), punch, self.offset as i64, self.bytes as i64) };
         }
     }
 }
@@ -105,12 +118,12 @@ impl Drop for Range {
 /// # Safety
 /// With `MAP_FIXED`, the caller owns the range.
 unsafe fn map(at: usize, bytes: usize, protection: i32, flags: i32, pages: Option<&Pages>) -> Result<usize, Status> {
-    let (kind, descriptor) = match pages {
-        Some(pages) => (libc::MAP_SHARED, pages.file.as_raw_fd()),
-        None => (libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE, -1),
+    let (kind, descriptor, offset) = match pages {
+        Some(pages) => (libc::MAP_SHARED, pages.file.as_raw_fd(), pages.offset as i64),
+        None => (libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE, -1, 0),
     };
     // SAFETY: the caller's promise.
-    match unsafe { libc::mmap(at as *mut _, bytes, protection, flags | kind, descriptor, 0) } {
+    match unsafe { libc::mmap(at as *mut _, bytes, protection, flags | kind, descriptor, offset) } {
         libc::MAP_FAILED => Err(Status::OUT_OF_RESOURCES),
         start => Ok(start as usize),
     }
@@ -139,7 +152,7 @@ extern "C" fn hsa_amd_memory_pool_allocate(pool: &'static Pool, bytes: usize, _f
             return Err(Status::INVALID_ALLOCATION);
         }
         let bytes = bytes.next_multiple_of(PAGE);
-        let pages = pool.owner.gpu().map(|gpu| Pages::new(gpu, bytes)).transpose()?;
+        let pages = pool.owner.gpu().map(|gpu| Pages::in_arena(gpu, bytes)).transpose()?;
         Allocation::create(bytes, pages, Some(pool), out)
     })
 }
@@ -197,18 +210,17 @@ extern "C" fn hsa_amd_pointer_info(address: usize, out: Out<PointerInfo>, _: usi
     })
 }
 
-#[repr(C)]
+#[repr(C, packed)]
 struct IpcHandle {
     process: u32,
     descriptor: i32,
-    /// Tells the pages from whatever has that descriptor once they are freed.
-    inode: [u32; 2],
-    unused: [u32; 4],
+    /// Tells the file from whatever has that descriptor in a later process.
+    inode: u64,
+    part: [usize; 2],
 }
 
-fn inode(pages: &Pages) -> Option<[u32; 2]> {
-    let number = std::os::unix::fs::MetadataExt::ino(&pages.file.metadata().ok()?);
-    Some([number as u32, (number >> 32) as u32])
+fn inode(pages: &Pages) -> Option<u64> {
+    Some(std::os::unix::fs::MetadataExt::ino(&pages.file.metadata().ok()?))
 }
 
 #[unsafe(no_mangle)]
@@ -216,7 +228,7 @@ extern "C" fn hsa_amd_ipc_memory_create(address: usize, _bytes: usize, out: Out<
     let handle = ALLOCATIONS.lock().get(&address).and_then(|found| {
         let pages = found.pages.as_ref()?;
         let (process, descriptor) = (std::process::id(), pages.file.as_raw_fd());
-        Some(IpcHandle { process, descriptor, inode: inode(pages)?, unused: [0; 4] })
+        Some(IpcHandle { process, descriptor, inode: inode(pages)?, part: [pages.offset, pages.bytes] })
     });
     handle.map_or(Status::INVALID_ARGUMENT, |handle| out.set(handle))
 }
@@ -224,7 +236,7 @@ extern "C" fn hsa_amd_ipc_memory_create(address: usize, _bytes: usize, out: Out<
 #[unsafe(no_mangle)]
 extern "C" fn hsa_amd_ipc_memory_attach(handle: &IpcHandle, _: usize, _: u32, _: usize, out: Out<usize>) -> Status {
     Status::of(|| {
-        let pages = Pages::open(handle.process, handle.descriptor)?;
+        let pages = Pages::open(handle.process, handle.descriptor, Some(handle.part))?;
         if inode(&pages) != Some(handle.inode) {
             return Err(Status::INVALID_ARGUMENT);
         }

@@ -57,9 +57,23 @@ fn require(condition: bool) -> Result<(), Status> {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hsa_amd_vmem_address_reserve(out: Out<usize>, bytes: usize, hint: usize, _flags: u64) -> Status {
+extern "C" fn hsa_amd_vmem_address_reserve(out: Out<usize>, bytes: usize, hint: usize, flags: u64) -> Status {
+    hsa_amd_vmem_address_reserve_align(out, bytes, hint, 0, flags)
+}
+
+/// Every reservation starts at a page, whatever alignment is asked for.
+#[unsafe(no_mangle)]
+extern "C" fn hsa_amd_vmem_address_reserve_align(
+    out: Out<usize>,
+    bytes: usize,
+    hint: usize,
+    _alignment: u64,
+    flags: u64,
+) -> Status {
+    /// HIP 7 takes managed memory so.
+    const ORDINARY_MEMORY: u64 = 1;
     Status::of(|| {
-        let range = Range::new(hint, bytes, libc::PROT_NONE, None)?;
+        let range = Range::new(hint, bytes, if flags == ORDINARY_MEMORY { READ_WRITE } else { libc::PROT_NONE }, None)?;
         out.set(range.start);
         RESERVATIONS.lock().insert(range.start, Reservation { range, mappings: BTreeMap::new() });
         Ok(())
@@ -82,7 +96,7 @@ extern "C" fn hsa_amd_vmem_address_free(address: usize, bytes: usize) -> Status 
 extern "C" fn hsa_amd_vmem_handle_create(pool: &Pool, bytes: usize, _: u32, _: u64, out: Out<usize>) -> Status {
     Status::of(|| {
         require(bytes.is_multiple_of(PAGE))?;
-        new_handle(Pages::new(pool.owner.gpu().ok_or(Status::INVALID_ARGUMENT)?, bytes)?, out)
+        new_handle(Pages::in_own_file(pool.owner.gpu().ok_or(Status::INVALID_ARGUMENT)?, bytes)?, out)
     })
 }
 
@@ -153,5 +167,5 @@ extern "C" fn hsa_amd_vmem_export_shareable_handle(out: Out<i32>, handle: usize,
 
 #[unsafe(no_mangle)]
 extern "C" fn hsa_amd_vmem_import_shareable_handle(descriptor: i32, out: Out<usize>) -> Status {
-    Status::of(|| new_handle(Pages::open(std::process::id(), descriptor)?, out))
+    Status::of(|| new_handle(Pages::open(std::process::id(), descriptor, None)?, out))
 }
