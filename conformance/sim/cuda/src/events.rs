@@ -52,6 +52,7 @@ impl Call {
         match record {
             Record::Never => Ok(None),
             Record::At(mark) => Ok(Some(mark)),
+            Record::Captured(capture, _) if self.captures.get(capture).is_err() => Err(INVALID_VALUE),
             Record::Captured(capture, _) => Err(self.invalidate(capture, CAPTURED_EVENT)),
         }
     }

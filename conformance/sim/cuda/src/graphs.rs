@@ -165,7 +165,7 @@ extern "C" fn cuGraphExecKernelNodeSetParams_v2(
 
 #[unsafe(no_mangle)]
 extern "C" fn cuGraphExecDestroy(executable: Handle) -> Status {
-    enter(|call| call.executables.remove(executable).map(drop))
+    enter(|call| call.unsafe_in_captures().and_then(|()| call.executables.remove(executable).map(drop)))
 }
 
 #[unsafe(no_mangle)]

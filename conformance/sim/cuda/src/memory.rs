@@ -84,6 +84,14 @@ impl Call {
         }
     }
 
+    /// Forgets a range, and waits for every context that may be using it.
+    fn retire(&mut self, range: Range) -> Result {
+        self.ranges.remove(&range.base);
+        let users =
+            self.contexts.0.iter().filter(|(_, context)| !range.is_on_device() || context.device == range.device);
+        users.map(|(&handle, _)| handle).collect::<Vec<_>>().into_iter().try_for_each(|user| self.stall(user))
+    }
+
     /// Gives back what streams have freed by now. A real driver does so when a caller synchronises.
     pub fn release_freed(&mut self) -> Result {
         for (_, range) in self.freed.extract_if(.., |(point, _)| point.is_reached() == Ok(true)) {
@@ -120,14 +128,9 @@ fn allocate(out: Out<Address>, bytes: usize, kind: Kind) -> Status {
 
 fn free(address: Address, kinds: &[Kind]) -> Status {
     enter(|call| {
-        let (context, _) = call.current()?;
         call.unsafe_in_captures()?;
         let range = call.range_from(address, kinds)?;
-        call.ranges.remove(&address);
-        // Every device may be using host memory.
-        let users = (0..DEVICES).filter(|&index| !range.is_on_device() || index == range.device.index());
-        let users: Vec<Handle> = users.filter_map(|index| call.primary[index]).collect();
-        (if users.is_empty() { vec![context] } else { users }).into_iter().try_for_each(|user| call.stall(user))?;
+        call.retire(range)?;
         // SAFETY: all earlier work has ended, and the caller submits no more on this memory.
         Ok(unsafe { CPU.free(range.device, range.kind.on_cpu(), address) }?)
     })
@@ -198,11 +201,9 @@ extern "C" fn cuMemHostRegister_v2(address: Address, bytes: usize, _flags: u32) 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemHostUnregister(address: Address) -> Status {
     enter(|call| {
-        let (context, _) = call.current()?;
         call.unsafe_in_captures()?;
-        call.range_from(address, &[Kind::Registered]).or(Err(NOT_REGISTERED))?;
-        call.ranges.remove(&address);
-        call.stall(context)
+        let range = call.range_from(address, &[Kind::Registered]).or(Err(NOT_REGISTERED))?;
+        call.retire(range)
     })
 }
 

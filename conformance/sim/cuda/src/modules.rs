@@ -168,7 +168,7 @@ extern "C" fn cuModuleLoadData(out: Out<Handle>, image: *const u8) -> Status {
 #[unsafe(no_mangle)]
 extern "C" fn cuModuleUnload(module: Handle) -> Status {
     enter(|call| {
-        call.current()?;
+        call.unsafe_in_captures()?;
         let unloaded = call.modules.remove(module)?;
         call.functions.0.retain(|_, function| function.module != module);
         call.ranges.retain(|_, range| range.kind != Kind::Global(module));
