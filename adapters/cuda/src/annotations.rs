@@ -79,7 +79,10 @@ pub(crate) fn attached() -> Option<&'static dyn Annotations> {
             Some(library::symbol::<Initialize>(profiler, "InitializeInjectionNvtx2")?(export_table) != 0)
         }
     };
-    IS_ATTACHED.get_or_init(|| attach().unwrap_or(false)).then_some(&Nvtx)
+    // A profiler that traces CUDA alone names its library here. It hears no ranges, but it must count
+    // as attached, since it would show a launch that goes as a graph without its kernel.
+    let traces_cuda = || std::env::var_os("CUDA_INJECTION64_PATH").is_some_and(|path| !path.is_empty());
+    IS_ATTACHED.get_or_init(|| attach().unwrap_or(false) || traces_cuda()).then_some(&Nvtx)
 }
 
 /// # Safety

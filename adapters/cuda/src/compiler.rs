@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use urox_common::driver::Compiled;
 use urox_common::driver::includes::{Includes, folder_identity};
 use urox_common::driver::library;
 use urox_common::driver::rtc::Rtc;
 use urox_common::driver::search::Search;
 use urox_common::driver::status::{Statuses, explain, text_in};
-use urox_common::{ErrorKind, Result, error};
+use urox_common::driver::{Compiled, DeviceId, Devices};
+use urox_common::{Error, ErrorKind, Result, error};
 
 use crate::Cuda;
 
@@ -34,13 +34,32 @@ pub(crate) struct Compiler {
 
 impl Cuda {
     pub(crate) fn compiler(&self) -> Result<&Compiler> {
-        self.compiler.get_or_init(|| Compiler::find(self.version.0)).as_ref().map_err(Clone::clone)
+        let find = || {
+            let architectures = (0..self.device_count()).filter_map(|index| self.architecture(DeviceId(index)).ok());
+            Compiler::find(self.version.0, architectures.min())
+        };
+        self.compiler.get_or_init(find).as_ref().map_err(Clone::clone)
+    }
+
+    /// A failed link's error, which names the cause if that may be the age of the driver.
+    pub(crate) fn blame_versions(&self, error: Error) -> Error {
+        let in_use = self.compiler.get().and_then(|found| found.as_ref().ok()?.rtc.version().ok());
+        let Some((major, minor)) = in_use.filter(|&it| it > self.version && error.kind() == ErrorKind::LinkFailed)
+        else {
+            return error;
+        };
+        let (driver_major, driver_minor) = self.version;
+        let cause = format!(
+            "a driver for CUDA {driver_major}.{driver_minor} may be unable to link what NVRTC {major}.{minor} makes; \
+             if the programs are right, update the driver or set CUDA_HOME to a toolkit no newer than it"
+        );
+        explain(&error, ErrorKind::LinkFailed, &cause)
     }
 }
 
 impl Compiler {
     /// Finds an NVRTC whose output a driver for CUDA `major` can load.
-    fn find(major: i32) -> Result<Self> {
+    fn find(major: i32, oldest_device: Option<u32>) -> Result<Self> {
         let names: Vec<_> = (12..=major).rev().map(|major| format!("libnvrtc.so.{major}")).collect();
         let search = Search {
             names: &names.iter().map(String::as_str).collect::<Vec<_>>(),
@@ -49,10 +68,22 @@ impl Compiler {
             installs: &["/usr/local/cuda", "/opt/cuda"],
         };
         let advice = "compiling source needs NVRTC (set CUDA_HOME, or `pip install nvidia-cuda-nvrtc-cu12`)";
-        Self::load(search.candidates()).map_err(|error| explain(&error, ErrorKind::Unavailable, advice))
+        Self::choose(&search.candidates(), oldest_device)
+            .map_err(|error| explain(&error, ErrorKind::Unavailable, advice))
     }
 
-    fn load(candidates: Vec<PathBuf>) -> Result<Self> {
+    /// The first that builds for the oldest device, since NVRTC 13 has dropped Volta and all before
+    /// it. If none does, the first that loads still serves any newer device.
+    fn choose(candidates: &[PathBuf], oldest_device: Option<u32>) -> Result<Self> {
+        let suits = |compiler: &Self| oldest_device.is_none_or(|architecture| compiler.target(architecture).is_ok());
+        let first = Self::load(candidates)?;
+        if suits(&first) {
+            return Ok(first);
+        }
+        Ok(candidates.chunks(1).filter_map(|candidate| Self::load(candidate).ok()).find(suits).unwrap_or(first))
+    }
+
+    fn load(candidates: &[PathBuf]) -> Result<Self> {
         // SAFETY: the candidates are NVRTC, the table follows nvrtc.h, and the list has the length asked for.
         unsafe {
             let library = library::open("it", candidates)?;
@@ -123,7 +154,7 @@ impl Compiler {
 /// labelled as that of CUDA 12.0, so that every supported driver takes it; a driver, or `ptxas`,
 /// refuses it if the source uses a later instruction.
 pub fn portable_ptx(source: &str, options: &[&str]) -> Result<String> {
-    Compiler::find(12).or_else(|_| Compiler::find(13))?.portable_ptx(source, options)
+    Compiler::find(12, None).or_else(|_| Compiler::find(13, None))?.portable_ptx(source, options)
 }
 
 #[cfg(test)]
@@ -135,7 +166,7 @@ mod tests {
 
     fn nvrtc() -> Compiler {
         let tools = PathBuf::from(std::env::var_os("UROX_TOOLS").unwrap());
-        Compiler::load(vec![tools.join("cuda-12.9/lib/libnvrtc.so.12")]).unwrap()
+        Compiler::load(&[tools.join("cuda-12.9/lib/libnvrtc.so.12")]).unwrap()
     }
 
     #[test]
@@ -150,6 +181,26 @@ mod tests {
         assert_eq!(format(90, "-arch=compute_80"), Format::Ptx);
         assert_eq!(format(990, "-maxrregcount=32"), Format::Ptx);
         assert_eq!(nvrtc().identity(90).unwrap(), "NVRTC 12.9 for sm_90");
+    }
+
+    #[test]
+    #[ignore = "needs the CUDA toolkit in $UROX_TOOLS"]
+    fn an_nvrtc_that_has_dropped_the_device_is_passed_over() {
+        // The real library, behind two functions that list only sm_75.
+        const NEWER: &str = "int nvrtcGetNumSupportedArchs(int *count) { *count = 1; return 0; }
+            int nvrtcGetSupportedArchs(int *list) { *list = 75; return 0; }";
+        let (folder, tools) = (tempfile::tempdir().unwrap(), PathBuf::from(std::env::var_os("UROX_TOOLS").unwrap()));
+        let (newer, real) = (folder.path().join("libnewer.so"), tools.join("cuda-12.9/lib/libnvrtc.so.12"));
+        std::fs::write(folder.path().join("newer.c"), NEWER).unwrap();
+        let mut cc = std::process::Command::new("cc");
+        cc.current_dir(&folder).args(["-shared", "-fPIC", "-Wl,--no-as-needed", "newer.c", "-o"]).args([&newer, &real]);
+        assert!(cc.status().unwrap().success());
+        // This loads the real one, which the other then finds by its soname.
+        let all = nvrtc().architectures;
+
+        let candidates = [newer, folder.path().join("absent.so"), real];
+        let chosen = |device| Compiler::choose(&candidates, Some(device)).unwrap().architectures;
+        assert_eq!([chosen(80), chosen(70), chosen(30)], [vec![75], all, vec![75]]);
     }
 
     #[test]

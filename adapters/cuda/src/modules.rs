@@ -160,7 +160,7 @@ impl Modules for Cuda {
             (cu.cuLinkDestroy)(state);
             linked
         };
-        let binary = linked.map_err(|error| jit.refusal(error, ErrorKind::LinkFailed))?;
+        let binary = linked.map_err(|error| self.blame_versions(jit.refusal(error, ErrorKind::LinkFailed)))?;
         Ok(Compiled { binary, log: text_in(&jit.remarks) })
     }
 

@@ -29,6 +29,8 @@ pub fn checks() -> Vec<Check> {
         Check::new("cuda, simulated: two devices on driver 12.0, with peers", |prefix| {
             suite(prefix, Machine { cuda: Version::Cuda12_0, ..NEWEST }, TWO_DEVICES)
         }),
+        Check::new("cuda, simulated: a failed link on an older driver names the versions", old_linker),
+        Check::new("cuda, simulated: a profiler of CUDA alone counts as attached", profiler),
         Check::new("cuda, simulated: the demo", demo),
     ]
 }
@@ -50,6 +52,23 @@ fn suite(prefix: &Path, machine: Machine, filters: &[&str]) -> Result<()> {
         command.arg("--forbid-skip=kernel listing");
     }
     simulators::pass_suite(machine.apply(&mut command)?)
+}
+
+/// The command that runs one test of the suite, and shows what it prints.
+fn one_test(prefix: &Path, name: &str) -> Command {
+    let mut command = Command::new(prefix.join("bin/urox-conformance"));
+    command.args(["--adapter=cuda", "--show-output", name]);
+    command
+}
+
+fn old_linker(prefix: &Path) -> Result<()> {
+    let printed = OLDEST.apply(&mut one_test(prefix, "programs::a_missing_symbol_is_named@rust"))?.capture()?;
+    printed.shows("CUDA 12.0 may be unable to link what NVRTC 12.9 makes").map(drop)
+}
+
+fn profiler(prefix: &Path) -> Result<()> {
+    let mut test = one_test(prefix, "launch_graphs::a_repeated_launch");
+    NEWEST.apply(test.env("CUDA_INJECTION64_PATH", "profiler.so"))?.capture()?.shows("no profiler attached").map(drop)
 }
 
 fn demo(prefix: &Path) -> Result<()> {
