@@ -14,7 +14,7 @@ use crate::tools::{self, MayBeMissing};
 use crate::{files, simulators};
 
 const SIMULATOR: &str = "liburox_hip_sim.so";
-const HSA: &str = "libhsa-runtime64.so.1";
+pub const HSA: &str = "libhsa-runtime64.so.1";
 const DEBIAN_LIBRARIES: &str = "usr/lib/x86_64-linux-gnu";
 
 /// The major version of HIP.

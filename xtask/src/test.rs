@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 
 use crate::build::{self, Profile};
 use crate::process::{Run, cargo};
-use crate::tools::{self, Unavailable};
+use crate::tools::{self, MayBeMissing, Unavailable};
 use crate::{checks, header};
 
 pub fn run() -> Result<()> {
@@ -46,6 +46,8 @@ struct Tally {
     passed: usize,
     failed: Vec<String>,
     not_run: Vec<String>,
+    /// How many of those lacked what even CI cannot count on.
+    excused: usize,
 }
 
 impl Tally {
@@ -57,7 +59,9 @@ impl Tally {
             self.passed += 1;
             return true;
         };
-        let (word, list) = match error.is::<Unavailable>() {
+        let is_excused = error.is::<MayBeMissing>();
+        self.excused += usize::from(is_excused);
+        let (word, list) = match is_excused || error.is::<Unavailable>() {
             true => ("not run", &mut self.not_run),
             false => ("FAILED ", &mut self.failed),
         };
@@ -77,7 +81,7 @@ impl Tally {
 
     fn verdict(&self, in_ci: bool) -> Result<()> {
         ensure!(self.failed.is_empty(), "some tests failed");
-        ensure!(self.not_run.is_empty() || !in_ci, "CI is set, so every test must run");
+        ensure!(self.not_run.len() == self.excused || !in_ci, "CI is set, so every test must run");
         Ok(())
     }
 }
@@ -93,6 +97,15 @@ mod tests {
         assert_eq!((tally.passed, tally.not_run.len()), (0, 1));
         assert!(tally.verdict(false).is_ok());
         assert!(tally.verdict(true).is_err());
+    }
+
+    #[test]
+    fn what_may_be_missing_is_not_run_and_fails_nowhere() {
+        let mut tally = Tally::default();
+        let missing = tools::system("urox-no-such-tool").map(drop).map_err(|error| error.context(MayBeMissing("it")));
+        assert!(!tally.record("needs a package", || missing));
+        assert_eq!((tally.passed, tally.not_run.len()), (0, 1));
+        assert!(tally.verdict(true).is_ok());
     }
 
     #[test]

@@ -1,17 +1,18 @@
 //! hipRTC. It is a library of its own, which HIP 7 no longer includes.
 
 use std::ffi::{CString, c_char};
+use std::path::PathBuf;
 use std::{ptr, slice};
 
 use urox_common::driver::rtc::Rtc;
 use urox_common::driver::status::{Statuses, explain};
-use urox_common::driver::{Compiled, library};
+use urox_common::driver::{Compiled, library, search};
 use urox_common::{ErrorKind, Result, error};
 
 use crate::api::LLVM_BITCODE;
 use crate::{Hip, VERSIONS, image};
 
-/// The GPUs that our own kernels ship ready-built for. Any other compiles them on first use.
+/// Three common GPUs that every ROCm 6 and 7 builds for: the MI200 and MI300 series, and the RX 7900.
 pub const TARGETS: &[&str] = &["gfx90a", "gfx942", "gfx1100"];
 
 urox_common::function_table! {
@@ -32,20 +33,26 @@ pub(crate) struct Compiler {
 }
 
 impl Hip {
+    /// The folder of the HIP in use.
+    pub(crate) fn folder(&self) -> Option<PathBuf> {
+        search::folder_of(self.api.hipRuntimeGetVersion as usize)
+    }
+
     pub(crate) fn compiler(&self) -> Result<&Compiler> {
         self.functions()?;
-        self.compiler.get_or_init(|| Compiler::find(&[self.version.0])).as_ref().map_err(Clone::clone)
+        let find = || Compiler::find(&[self.version.0], self.folder());
+        self.compiler.get_or_init(find).as_ref().map_err(Clone::clone)
     }
 }
 
 impl Compiler {
-    /// Finds the hipRTC of one of these major versions of HIP.
-    fn find(versions: &[i32]) -> Result<Self> {
+    /// Finds the hipRTC of one of these major versions of HIP, in `folder` before anywhere else.
+    fn find(versions: &[i32], folder: Option<PathBuf>) -> Result<Self> {
         let mut names: Vec<_> = versions.iter().map(|major| format!("libhiprtc.so.{major}")).collect();
         names.extend(versions.contains(&5).then(|| "libamdhip64.so.5".to_owned()));
         // SAFETY: the candidates are hipRTC, whose header the tables follow.
         unsafe {
-            let library = library::open("hipRTC, which compiles source,", crate::in_rocm(&names))?;
+            let library = library::open("hipRTC, which compiles source,", crate::beside(folder, &names))?;
             let linker = Linker::load(library).ok();
             let outputs: &[&str] = if linker.is_some() { &["Code", "Bitcode"] } else { &["Code"] };
             Ok(Self { rtc: Rtc::load(library, "hiprtc", outputs)?, linker })
@@ -110,7 +117,7 @@ impl Compiler {
 pub fn offload_bundle(source: &str, targets: &[&str]) -> Result<Vec<u8>> {
     /// Leaves out a symbol whose name depends on a temporary path.
     const REPEATABLE: &str = "-fuse-cuid=none";
-    let compiler = Compiler::find(VERSIONS)?;
+    let compiler = Compiler::find(VERSIONS, None)?;
     let objects = targets.iter().map(|&target| Ok((target, compiler.compile(target, source, &[REPEATABLE])?.binary)));
     Ok(image::join(&objects.collect::<Result<Vec<_>>>()?))
 }

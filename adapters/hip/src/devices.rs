@@ -6,7 +6,7 @@ use urox_common::{Result, call, get, settings};
 
 use crate::Hip;
 use crate::api::Attribute::{self, *};
-use crate::streams::MAX_ARGUMENT_BYTES;
+use crate::launches::MAX_ARGUMENT_BYTES;
 
 const ALWAYS: Capabilities =
     Capabilities::FP64.union(Capabilities::FP16).union(Capabilities::ORDERED_ATOMICS).union(Capabilities::IPC);

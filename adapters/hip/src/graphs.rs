@@ -4,10 +4,10 @@ use std::ptr;
 
 use urox_common::driver::gpu::memset_value;
 use urox_common::driver::{Command, DeviceId, Graphs, Launch, Node, RawExecutable, RawGraph, RawNode, RawStream};
-use urox_common::{Result, call, ensure, error, get};
+use urox_common::{Result, call, error, get};
 
-use crate::api::{Api, COPY_BY_ADDRESS, KernelNode, MemsetNode};
-use crate::streams::{describe_copy, with_packed};
+use crate::api::{COPY_BY_ADDRESS, MemsetNode};
+use crate::streams::describe_copy;
 use crate::{Hip, pieces};
 
 impl Graphs for Hip {
@@ -25,7 +25,7 @@ impl Graphs for Hip {
         let mut last: Vec<usize> = after.iter().map(|node| node.handle).collect();
         let mut append = |node: &Node<'_>| {
             // SAFETY: the caller vouches for the handles.
-            last = vec![unsafe { add(hip, graph.handle, &last, node) }?];
+            last = vec![unsafe { add(self, graph.handle, &last, node) }?];
             Ok(())
         };
         let room = |address| hip.room(address);
@@ -42,15 +42,16 @@ impl Graphs for Hip {
     unsafe fn update_launch(&self, executable: RawExecutable, node: RawNode, launch: &Launch<'_>) -> Result<()> {
         let hip = self.enter(executable.device)?;
         // SAFETY: the handles are alive, and HIP copies the arguments.
-        with_node(launch, |it| unsafe {
+        self.with_node(launch, |it| unsafe {
             call!(hip.hipGraphExecKernelNodeSetParams(executable.handle, node.handle, it))
         })
     }
 }
 
 /// # Safety
-/// The graph and the nodes are alive.
-unsafe fn add(hip: &Api, graph: usize, after: &[usize], node: &Node<'_>) -> Result<usize> {
+/// The graph and the nodes are alive, and their device is current.
+unsafe fn add(driver: &Hip, graph: usize, after: &[usize], node: &Node<'_>) -> Result<usize> {
+    let hip = &driver.api;
     let (after, count) = (if after.is_empty() { ptr::null() } else { after.as_ptr() }, after.len());
     // SAFETY: the caller's promise; HIP copies each description.
     unsafe {
@@ -61,7 +62,7 @@ unsafe fn add(hip: &Api, graph: usize, after: &[usize], node: &Node<'_>) -> Resu
             }
             Node::Child(child) => get!(hip.hipGraphAddChildGraphNode(graph, after, count, child.handle)),
             Node::Command(Command::Launch(ref launch)) => {
-                with_node(launch, |it| get!(hip.hipGraphAddKernelNode(graph, after, count, it)))
+                driver.with_node(launch, |it| get!(hip.hipGraphAddKernelNode(graph, after, count, it)))
             }
             Node::Command(Command::Copy { to, from, bytes }) => {
                 get!(hip.hipGraphAddMemcpyNode1D(graph, after, count, to, from, bytes, COPY_BY_ADDRESS))
@@ -78,20 +79,4 @@ unsafe fn add(hip: &Api, graph: usize, after: &[usize], node: &Node<'_>) -> Resu
             _ => Err(error!(Unsupported, "a HIP graph cannot hold {node:?}")),
         }
     }
-}
-
-fn with_node<R>(launch: &Launch<'_>, submit: impl FnOnce(&KernelNode) -> Result<R>) -> Result<R> {
-    // HIP 6 takes the attribute and then ignores it, which would hang the kernel.
-    ensure!(!launch.cooperative, Unsupported, "a HIP graph cannot hold a cooperative launch");
-    let Launch { groups, group_size, local_bytes, function, .. } = *launch;
-    with_packed(launch, |packed| {
-        submit(&KernelNode {
-            group_size,
-            packed,
-            function: function.handle,
-            groups,
-            pointers: ptr::null_mut(),
-            local_bytes,
-        })
-    })
 }

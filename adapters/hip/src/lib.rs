@@ -12,8 +12,10 @@ mod compiler;
 mod devices;
 mod error;
 mod events;
+mod finalize;
 mod graphs;
 mod image;
+mod launches;
 mod memory;
 mod modules;
 mod pieces;
@@ -21,6 +23,7 @@ mod streams;
 mod virtual_memory;
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -62,10 +65,16 @@ pub fn open() -> Result<Box<dyn Driver>> {
 }
 
 /// Where one of ROCm's libraries may be, under any of these file names.
-fn in_rocm(names: &[String]) -> Vec<std::path::PathBuf> {
+fn in_rocm(names: &[String]) -> Vec<PathBuf> {
     let names = &names.iter().map(String::as_str).collect::<Vec<_>>();
     let wheels = &["_rocm_sdk_core"];
     Search { names, variables: &["ROCM_PATH", "HIP_PATH"], wheels, installs: &["/opt/rocm"] }.candidates()
+}
+
+/// The same, after those of the names that are in `folder`.
+fn beside(folder: Option<PathBuf>, names: &[String]) -> Vec<PathBuf> {
+    let there = folder.iter().flat_map(|folder| names.iter().map(|name| folder.join(name)));
+    there.filter(|path| path.exists()).chain(in_rocm(names)).collect()
 }
 
 struct Hip {
@@ -74,6 +83,8 @@ struct Hip {
     version: (i32, i32),
     /// Each device's target id, such as `gfx90a:sramecc+:xnack-`.
     architectures: Box<[String]>,
+    /// Each device's image of the fill kernels.
+    fill_kernels: Box<[&'static [u8]]>,
     modules: Mutex<modules::Table>,
     /// Where mappings start. HIP 6 crashes on a second unmap, and the core repeats one that failed.
     mapped: Mutex<HashSet<Address>>,
@@ -94,12 +105,13 @@ impl Hip {
             (version, get!(hip.hipGetDeviceCount()).map_err(no_device)?)
         };
         ensure!(count > 0, Unavailable, "HIP shows no AMD GPU");
-        let architectures = (0..count).map(|device| api.architecture(device)).collect::<Result<_>>()?;
+        let architectures: Box<[String]> = (0..count).map(|device| api.architecture(device)).collect::<Result<_>>()?;
         // SAFETY: the handler only sets a flag. It is newer than HIP's destructors, so it runs first.
         unsafe { libc::atexit(note_exit) };
         Ok(Self {
             api,
             version,
+            fill_kernels: architectures.iter().map(|it| modules::fill_kernels_for(it)).collect(),
             architectures,
             modules: Mutex::default(),
             mapped: Mutex::default(),

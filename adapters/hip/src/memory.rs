@@ -12,7 +12,7 @@ use crate::error::INVALID_VALUE;
 
 impl Api {
     /// The first byte and the length of the allocation or mapping that holds an address.
-    fn range_around(&self, address: Address) -> Option<(Address, usize)> {
+    pub(crate) fn range_around(&self, address: Address) -> Option<(Address, usize)> {
         let mut bytes = 0;
         // SAFETY: both take any address, and write only the words that they are given.
         let base = unsafe {

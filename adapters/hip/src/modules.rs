@@ -5,7 +5,9 @@ use std::ffi::CStr;
 
 use urox_common::driver::includes::Includes;
 use urox_common::driver::status::{Expected, explain};
-use urox_common::driver::{Address, Compiled, DeviceId, FunctionInfo, Loaded, Modules, RawFunction, RawModule};
+use urox_common::driver::{
+    Address, Compiled, DeviceId, FunctionInfo, Loaded, Modules, RawFunction, RawModule, library,
+};
 use urox_common::{ErrorKind, Result, call, ensure, error, get};
 
 use crate::Hip;
@@ -13,8 +15,10 @@ use crate::api::FunctionAttribute::*;
 use crate::error::{NO_BINARY_FOR_GPU, NOT_FOUND};
 use crate::image::{self, CodeObject};
 
-/// Rebuilt by `cargo run -p urox-hip --example bundle -- common/kernels/fill.cu adapters/hip/kernels/fill.hipfb`.
+/// For the GPUs that ROCm 6.3 builds for, in a form that every ROCm loads. docs/hip.md says how to rebuild both.
 pub(crate) const FILL_KERNELS: &[u8] = include_bytes!("../kernels/fill.hipfb");
+/// For newer GPUs and for whole families. ROCm 7 built it, and loading it needs 6.4.
+pub(crate) const NEWER_FILL_KERNELS: &[u8] = include_bytes!("../kernels/fill-newer.hipfb");
 
 /// What HIP cannot be asked about the modules that we loaded.
 #[derive(Default)]
@@ -23,6 +27,13 @@ pub(crate) struct Table {
     modules: HashMap<RawModule, CodeObject>,
     /// Each function's module, and its index among the kernels there.
     functions: HashMap<RawFunction, (RawModule, usize)>,
+}
+
+impl Table {
+    /// What its image says of a function, unless that came from a native handle.
+    pub(crate) fn kernel(&self, function: RawFunction) -> Option<&image::Kernel> {
+        self.functions.get(&function).map(|(module, index)| &self.modules[module].kernels[*index])
+    }
 }
 
 impl Hip {
@@ -49,17 +60,30 @@ impl Modules for Hip {
 
     fn link(&self, device: DeviceId, images: &[&[u8]], _options: &[&str]) -> Result<Compiled> {
         if let Some(index) = images.iter().position(|image| !image::is_bitcode(image)) {
+            if image::is_relocatable(images[index]) {
+                ensure!(images.len() == 1, LinkFailed, "program {index} is machine code, which links only alone");
+                let binary = self.finalize(images[index], self.architecture(device))?;
+                return Ok(Compiled { binary, log: String::new() });
+            }
             image::for_device(images[index], self.architecture(device))?;
             ensure!(images.len() == 1, LinkFailed, "program {index} is already linked: compile it with -rdc=true");
             return Ok(Compiled { binary: images[index].to_vec(), log: String::new() });
         }
         // hipRTC links for the current device.
         self.enter(device)?;
-        self.compiler()?.link(images)
+        self.compiler()?.link(images).map_err(|error| {
+            if error.kind() != ErrorKind::LinkFailed || self.version.0 < 7 || library::is_loaded("libamdhip64.so") {
+                return error;
+            }
+            let cause = "hipRTC 7 can link only if the library path has HIP under the name libamdhip64.so: \
+                install HIP's development package, or add that link";
+            explain(&error, ErrorKind::LinkFailed, cause)
+        })
     }
 
     fn load_module(&self, device: DeviceId, image: &[u8], options: &[&str]) -> Result<Loaded> {
-        let linked = image::is_bitcode(image).then(|| self.link(device, &[image], options)).transpose()?;
+        let is_unlinked = image::is_bitcode(image) || image::is_relocatable(image);
+        let linked = is_unlinked.then(|| self.link(device, &[image], options)).transpose()?;
         let object = image::for_device(linked.as_ref().map_or(image, |it| &it.binary), self.architecture(device))?;
         let hip = self.enter(device)?;
         // SAFETY: every size in the image lies within it, and the table keeps it until the unload.
@@ -127,7 +151,7 @@ impl Modules for Hip {
         (info.static_local_bytes, info.private_bytes) = (read(SharedSizeBytes)?, read(LocalSizeBytes)?);
         info.default_dynamic_local_bytes = read(MaxDynamicSharedSizeBytes)?;
         let table = self.modules.lock();
-        let kernel = table.functions.get(&function).map(|(module, index)| &table.modules[module].kernels[*index]);
+        let kernel = table.kernel(function);
         info.parameters = kernel.map(|kernel| kernel.parameters.clone());
         info.required_group_size = kernel.and_then(|kernel| kernel.required_group_size);
         info.declared_group_items = kernel.and_then(|kernel| kernel.max_group_items);
@@ -141,7 +165,11 @@ impl Modules for Hip {
             .map(i32::cast_unsigned)
     }
 
-    fn fill_kernels(&self, _device: DeviceId) -> Option<&'static [u8]> {
-        Some(FILL_KERNELS)
+    fn fill_kernels(&self, device: DeviceId) -> Option<&'static [u8]> {
+        Some(self.fill_kernels[device.index()])
     }
+}
+
+pub(crate) fn fill_kernels_for(architecture: &str) -> &'static [u8] {
+    if image::for_device(FILL_KERNELS, architecture).is_ok() { FILL_KERNELS } else { NEWER_FILL_KERNELS }
 }

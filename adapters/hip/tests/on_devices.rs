@@ -57,16 +57,8 @@ fn load(device: DeviceId, source: &str) -> RawModule {
 
 fn launch<'a>(function: RawFunction, arguments: &'a [u8]) -> Launch<'a> {
     let (groups, group_size) = ([2, 1, 1], [8, 1, 1]);
-    Launch {
-        function,
-        groups,
-        group_size,
-        local_bytes: 32,
-        arguments,
-        parameters: &[],
-        cooperative: false,
-        cluster: None,
-    }
+    let parameters = unsafe { HIP.function_info(function) }.unwrap().parameters.unwrap().leak();
+    Launch { function, groups, group_size, local_bytes: 32, arguments, parameters, cooperative: false, cluster: None }
 }
 
 fn scale_arguments(step: u8, out: Address) -> Vec<u8> {
@@ -113,8 +105,61 @@ fn a_short_argument_block_is_not_over_read() {
     let sum = unsafe { HIP.find_function(load(FIRST, source), c"sum") }.unwrap().unwrap();
     let (stream, out) = (stream(FIRST), HIP.allocate(FIRST, MemoryKind::Device, 4).unwrap());
     let memory = [&out.to_ne_bytes()[..], &[0xff; 3600]].concat();
-    run(stream, Command::Launch(Launch { groups: [1; 3], group_size: [1; 3], ..launch(sum, &memory[..8]) })).unwrap();
-    assert_eq!(read::<i32>(stream, out, 1), [1]);
+    // One argument too few, and one that is too short.
+    let given = [Parameter { offset: 0, bytes: 8 }, Parameter { offset: 8, bytes: 4 }];
+    for (bytes, parameters, expected) in [(8, &given[..1], 1), (12, &given[..], 2)] {
+        let launch = Launch { groups: [1; 3], group_size: [1; 3], parameters, ..launch(sum, &memory[..bytes]) };
+        run(stream, Command::Launch(launch)).unwrap();
+        assert_eq!(read::<i32>(stream, out, 1), [expected]);
+    }
+}
+
+/// HIP sets the heap up at the first launch that needs it, and only then is it larger than 8 MiB here.
+#[test]
+fn a_graph_sets_up_the_heap() {
+    let source = r#"extern "C" __global__ void take(void **out) { *out = malloc(64 << 20); }"#;
+    let take = unsafe { HIP.find_function(load(FIRST, source), c"take") }.unwrap().unwrap();
+    let (stream, out) = (stream(FIRST), HIP.allocate(FIRST, MemoryKind::Device, 8).unwrap());
+    let arguments = out.to_ne_bytes();
+    replay(stream, Command::Launch(Launch { groups: [1; 3], group_size: [1; 3], ..launch(take, &arguments) })).unwrap();
+    assert_ne!(read::<usize>(stream, out, 1), [0]);
+}
+
+#[test]
+fn a_reservation_grows_by_mappings_of_any_size() {
+    let (space, stream) = (HIP.virtual_memory().unwrap(), stream(FIRST));
+    let page = space.granule(FIRST).unwrap();
+    let (base, mut used) = (space.reserve(FIRST, 0, 32 * page).unwrap(), 0);
+    for bytes in [4, 1, 9, 2].map(|pages| pages * page) {
+        unsafe { space.map(base + used, bytes, space.create_pages(FIRST, bytes).unwrap(), 0) }.unwrap();
+        unsafe { space.protect(FIRST, base + used, bytes, Protection::ReadWrite) }.unwrap();
+        run(stream, fill(base + used, &[7], bytes)).unwrap();
+        used += bytes;
+    }
+    assert!(read::<u8>(stream, base, used) == vec![7; used]);
+}
+
+#[test]
+#[ignore = "needs oneAPI in $UROX_TOOLS"]
+fn a_relocatable_code_object_is_linked_as_it_loads() {
+    let clang = std::path::Path::new(&std::env::var_os("UROX_TOOLS").unwrap()).join("oneapi-2025.3/bin/compiler/clang");
+    let object_of = |source: &str| {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("k.cl"), source).unwrap();
+        let flags = "--target=amdgcn-amd-amdhsa -mcpu=gfx90a -mcode-object-version=5 -nogpulib -c k.cl";
+        assert!(
+            std::process::Command::new(&clang).current_dir(&folder).args(flags.split(' ')).status().unwrap().success()
+        );
+        std::fs::read(folder.path().join("k.o")).unwrap()
+    };
+    let module =
+        HIP.load_module(FIRST, &object_of("kernel void lone(global int *out) { *out = 1; }"), &[]).unwrap().module;
+    let lone = unsafe { HIP.find_function(module, c"lone") }.unwrap().unwrap();
+    assert_eq!(unsafe { HIP.function_info(lone) }.unwrap().parameters.unwrap(), [Parameter { offset: 0, bytes: 8 }]);
+
+    let incomplete = object_of("int absent(); kernel void lone(global int *out) { *out = absent(); }");
+    let error = HIP.load_module(FIRST, &incomplete, &[]).unwrap_err();
+    assert!(error.kind() == ErrorKind::InvalidBinary && error.message().contains("symbol"), "{error}");
 }
 
 #[test]

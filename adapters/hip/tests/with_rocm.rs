@@ -31,9 +31,10 @@ fn it_says_why_there_is_no_device_and_still_compiles() {
     assert_eq!((error.kind(), error.driver_code()), (ErrorKind::Unavailable, Some(100)));
     assert!(error.message().contains("HIP shows no AMD GPU"), "{error}");
 
-    let rebuilt = urox_hip::offload_bundle(urox_common::FILL_KERNELS, urox_hip::TARGETS).unwrap();
+    let targets = "gfx906 gfx908 gfx90a gfx942 gfx1030 gfx1100 gfx1101 gfx1102 gfx1150 gfx1151 gfx1200 gfx1201";
+    let rebuilt = urox_hip::offload_bundle(urox_common::FILL_KERNELS, &Vec::from_iter(targets.split(' '))).unwrap();
     let shipped = include_bytes!("../kernels/fill.hipfb").to_vec();
-    assert!(without_build_ids(rebuilt) == without_build_ids(shipped), "kernels/fill.hipfb is out of date");
+    assert!(without_build_ids(rebuilt) == without_build_ids(shipped), "both files in kernels/ are out of date");
     let error = urox_hip::offload_bundle("__global__ void broken() { absent(); }", &["gfx942"]).unwrap_err();
     assert!(error.kind() == ErrorKind::BuildFailed && error.message().contains("absent"), "{error}");
 }

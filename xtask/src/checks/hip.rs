@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use super::Check;
 use crate::build::HIP_ADAPTER;
 use crate::clients::RELEASES;
-use crate::hip_sim::Installation;
+use crate::hip_sim::{HSA, Installation, Version};
 use crate::process::{Printed, Run, cargo, under_test};
 use crate::simulators::{self, kernel_sources};
 use crate::tools::{self, Unavailable};
@@ -19,8 +19,12 @@ const MAX_ADAPTER_LINES: usize = 2500;
 
 pub fn checks() -> Vec<Check> {
     vec![
-        Check::new("hip, simulated: the adapter alone", |_| adapter_alone()),
-        Check::new("hip, simulated: the conformance suite", suite),
+        Check::new("hip 6, simulated: the adapter alone", |_| adapter_alone(Version::Hip6)),
+        Check::new("hip 6, simulated: the conformance suite", |prefix| suite(prefix, Version::Hip6)),
+        Check::new("hip 7, simulated: the adapter alone", |_| adapter_alone(Version::Hip7)),
+        Check::new("hip 7, simulated: the conformance suite", |prefix| suite(prefix, Version::Hip7)),
+        Check::new("hip 7, simulated: a link that lacks libamdhip64.so says so", link_without_its_name),
+        Check::new("hip, simulated: the process's own HIP is used, and the hipRTC beside it", loaded_hip),
         Check::new("hip, simulated: the info tables", |_| info_tables()),
         Check::new("hip, simulated: the demo", demo),
         Check::new("hip, simulated: a C client launches a kernel through Intel's loader", c_client),
@@ -39,19 +43,49 @@ fn simulated(command: &mut Command) -> Result<Printed> {
     Installation::new()?.apply(command)?.capture()
 }
 
-fn adapter_alone() -> Result<()> {
-    simulated(cargo().args(["test", "--workspace", "--test=on_devices"]))?.shows("test result: ok").map(drop)
+fn adapter_alone(version: Version) -> Result<()> {
+    let mut test = cargo();
+    test.args(["test", "--workspace", "--test=on_devices", "--", "--include-ignored"]);
+    tools::ONEAPI.install()?;
+    test.env("UROX_TOOLS", tools::folder()?);
+    Installation::of(version)?.apply(&mut test)?.capture()?.shows("test result: ok").map(drop)
 }
 
 fn info_tables() -> Result<()> {
     simulated(cargo().args(["test", "--workspace", "--test=simulated_hip"]))?.shows("1 passed").map(drop)
 }
 
-fn suite(prefix: &Path) -> Result<()> {
+fn suite(prefix: &Path, version: Version) -> Result<()> {
     let mut command = Command::new(prefix.join("bin/urox-conformance"));
     let lacks_none = ["a second device", "device memory", "peer access", "a link between"];
     command.arg("--adapter=hip").args(lacks_none.map(|what| format!("--forbid-skip={what}")));
-    simulators::pass_suite(Installation::new()?.apply(&mut command)?)
+    simulators::pass_suite(Installation::of(version)?.apply(&mut command)?)
+}
+
+/// The command that runs the suite's test of linking, which compiles too.
+fn linking_test(prefix: &Path) -> Command {
+    let mut command = Command::new(prefix.join("bin/urox-conformance"));
+    command.args(["--adapter=hip", "programs::two_programs_link_unless_a_symbol_is_missing@rust"]);
+    command
+}
+
+fn link_without_its_name(prefix: &Path) -> Result<()> {
+    let (hip, libraries, mut test) = (Installation::of(Version::Hip7)?, tempfile::tempdir()?, linking_test(prefix));
+    files::symlink(hip.prefix.join("lib").join(HSA), &libraries.path().join(HSA))?;
+    let printed = hip.apply(&mut test)?.env("LD_LIBRARY_PATH", libraries.path()).output()?;
+    let printed = String::from_utf8_lossy(&printed.stdout);
+    ensure!(printed.contains("HIP under the name libamdhip64.so"), "the cause is not named:\n{printed}");
+    Ok(())
+}
+
+/// `ROCM_PATH` names another installation, whose libraries load and have none of HIP's functions.
+fn loaded_hip(prefix: &Path) -> Result<()> {
+    let (hip, decoy, mut test) = (Installation::new()?, tempfile::tempdir()?, linking_test(prefix));
+    for name in ["libamdhip64.so.7", "libamdhip64.so.6", "libhiprtc.so.6"] {
+        files::symlink(hip.prefix.join("lib/libstdc++.so.6"), &decoy.path().join("lib").join(name))?;
+    }
+    hip.apply(&mut test)?.env("ROCM_PATH", decoy.path()).env("LD_PRELOAD", hip.prefix.join("lib/libamdhip64.so.6"));
+    test.capture()?.shows("1 passed").map(drop)
 }
 
 fn demo(prefix: &Path) -> Result<()> {

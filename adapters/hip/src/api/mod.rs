@@ -67,7 +67,6 @@ table! {
         fn hipStreamWaitEvent(Handle, Handle, u32);
         fn hipStreamWaitValue32(Handle, Address, u32, u32, u32);
         fn hipStreamQuery(Handle);
-        fn hipStreamSynchronize(Handle);
         fn hipStreamBeginCapture(Handle, u32);
         fn hipStreamEndCapture(Handle, *mut Handle);
 
@@ -77,7 +76,7 @@ table! {
         fn hipEventQuery(Handle);
         fn hipEventElapsedTime(*mut f32, Handle, Handle);
 
-        fn hipModuleLaunchKernel(Handle, u32, u32, u32, u32, u32, u32, u32, Handle, Pointers, *const Packed);
+        fn hipModuleLaunchKernel(Handle, u32, u32, u32, u32, u32, u32, u32, Handle, Pointers, Pointers);
         fn hipMemcpyAsync(Address, Address, usize, u32, Handle);
         fn hipMemcpy3DAsync(*const BoxCopy, Handle);
         fn hipMemsetD8Async(Address, u8, usize, Handle);
@@ -109,6 +108,7 @@ table! {
         fn hipMemMap(Address, usize, usize, Handle, u64);
         fn hipMemUnmap(Address, usize);
         fn hipMemSetAccess(Address, usize, *const Access, usize);
+        fn hipMemGetAccess(*mut u64, *const [u32; 2], Address);
         fn hipMemExportToShareableHandle(*mut i32, Handle, u32, u64);
         fn hipMemImportFromShareableHandle(*mut Handle, usize, u32);
 
@@ -145,11 +145,13 @@ table! {
 #[cfg(not(feature = "linked"))]
 impl Api {
     pub(crate) fn bind() -> Result<Self> {
+        use urox_common::driver::library;
+
         let names: Vec<_> = crate::VERSIONS.iter().map(|major| format!("libamdhip64.so.{major}")).collect();
+        // Streams and pointers mean something only to their own runtime, so the process's comes first.
+        let loaded = names.iter().filter(|name| library::is_loaded(name)).map(Into::into);
         // SAFETY: the candidates are HIP, whose header the table follows.
-        unsafe {
-            Self::load(urox_common::driver::library::open("ROCm 6 or 7 (set ROCM_PATH)", crate::in_rocm(&names))?)
-        }
+        unsafe { Self::load(library::open("ROCm 6 or 7 (set ROCM_PATH)", loaded.chain(crate::in_rocm(&names)))?) }
     }
 
     pub(crate) fn architecture(&self, device: i32) -> Result<String> {
@@ -223,7 +225,7 @@ pub(crate) struct BoxCopy {
 #[repr(C)]
 pub(crate) struct KernelNode {
     pub group_size: [u32; 3],
-    pub packed: *const Packed,
+    pub packed: Pointers,
     pub function: Handle,
     pub groups: [u32; 3],
     pub pointers: Pointers,
@@ -240,9 +242,6 @@ pub(crate) struct MemsetNode {
     pub value: u32,
     pub elements: usize,
 }
-
-/// A launch's `extra` list: the tag 1 and the argument block, the tag 2 and its size, and the tag 3.
-pub(crate) type Packed = [usize; 5];
 
 pub(crate) const COPY_BY_ADDRESS: u32 = 4;
 pub(crate) const WAIT_UNTIL_EQUAL: u32 = 1;

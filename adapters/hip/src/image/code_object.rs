@@ -1,13 +1,14 @@
 //! AMD's code objects: ELF files with a MessagePack note that describes each kernel.
 
+use object::read::elf::{FileHeader, ProgramHeader};
+use object::{LittleEndian as LE, elf};
 use rmpv::ValueRef as Value;
 use urox_common::driver::Parameter;
-use urox_common::driver::image::{ELF_MAGIC, Elf, Padded, Reader};
+use urox_common::driver::image::{ELF_MAGIC, Elf, Padded};
 use urox_common::{Result, ensure};
 
-use super::{corrupt, sections, target};
+use super::{Header, corrupt, sections, target};
 
-const AMDGPU: u16 = 224;
 const DEFAULT_MAX_GROUP_ITEMS: u32 = 1024;
 const MAX_METADATA_DEPTH: usize = 64;
 
@@ -35,10 +36,10 @@ impl CodeObject {
             InvalidBinary,
             "the binary is corrupt, or for another architecture: it is not an ELF code object or an offload bundle"
         );
-        let elf = Elf::check(bytes)?.for_machine(AMDGPU, "AMDGPU")?;
+        let elf = Elf::check(bytes)?.for_machine(elf::EM_AMDGPU, "AMDGPU")?;
         ensure!(!elf.relocatable, InvalidBinary, "the code object has not been linked");
-        let file = Reader { format: "code object", bytes };
-        let notes = metadata_notes(file)?;
+        let header = Header::parse(bytes).map_err(corrupt)?;
+        let notes = metadata_notes(header, bytes).map_err(corrupt)?;
         if notes.is_empty() {
             return Err(corrupt("it has no metadata of code object version 3 or later"));
         }
@@ -54,30 +55,22 @@ impl CodeObject {
                 object.kernels.push(Kernel::parse(kernel).ok_or_else(|| corrupt("a kernel's metadata is not valid"))?);
             }
         }
-        sections::check(file, &descriptors).map(|()| object)
+        sections::check(header, bytes, &descriptors).map(|()| object)
     }
 }
 
-/// The file has passed `Elf::check`.
-fn metadata_notes(file: Reader<'_>) -> Result<Vec<&[u8]>> {
-    const NOTE_SEGMENT: u64 = 4;
-    const METADATA: u64 = 32;
-    let (table, entry_bytes) = (file.number(32, 8)?, file.number(54, 2)?);
+fn metadata_notes<'a>(header: &Header, file: &'a [u8]) -> object::Result<Vec<&'a [u8]>> {
+    const METADATA: u32 = 32;
     let mut found = Vec::new();
-    for entry in (0..file.number(56, 2)?).map(|index| table + index * entry_bytes) {
-        if file.number(entry, 4)? != NOTE_SEGMENT {
-            continue;
-        }
-        let notes = Reader { bytes: file.slice(file.number(entry + 8, 8)?, file.number(entry + 32, 8)?)?, ..file };
-        let mut at = 0;
-        while at < notes.bytes.len() as u64 {
-            let (name_bytes, note_bytes) = (notes.number(at, 4)?, notes.number(at + 4, 4)?);
-            let start = at + 12 + name_bytes.next_multiple_of(4);
-            let (name, note) = (notes.slice(at + 12, name_bytes)?, notes.slice(start, note_bytes)?);
-            if name == b"AMDGPU\0" && notes.number(at + 8, 4)? == METADATA {
-                found.push(note);
+    for segment in header.program_headers(LE, file)?.iter().filter(|segment| segment.p_type(LE) == elf::PT_NOTE) {
+        // HIP takes notes to be aligned to four bytes, whatever the segment says.
+        let mut aligned = *segment;
+        aligned.p_align.set(LE, 4);
+        for note in aligned.notes(LE, file)?.into_iter().flatten() {
+            let note = note?;
+            if note.name_bytes() == b"AMDGPU\0" && note.n_type(LE) == METADATA {
+                found.push(note.desc());
             }
-            at = start + note_bytes.next_multiple_of(4);
         }
     }
     Ok(found)

@@ -6,10 +6,18 @@ mod code_object;
 mod sections;
 mod target;
 
+use urox_common::driver::image::Elf;
 use urox_common::{Result, ensure};
 
 pub use bundle::join;
 pub use code_object::{CodeObject, Kernel};
+
+type Header = object::elf::FileHeader64<object::LittleEndian>;
+
+/// Whether the image is one whole code object that has yet to be linked.
+pub fn is_relocatable(image: &[u8]) -> bool {
+    Elf::check(image).is_ok_and(|elf| elf.relocatable && elf.machine == object::elf::EM_AMDGPU)
+}
 
 /// Whether the image is LLVM bitcode, which has yet to be linked.
 pub fn is_bitcode(image: &[u8]) -> bool {

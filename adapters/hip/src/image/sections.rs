@@ -2,87 +2,56 @@
 //! the image, throws or follows a null pointer if any of this is wrong.
 
 use std::collections::HashSet;
-use std::ffi::CStr;
 
+use object::read::elf::{FileHeader, SectionHeader, Sym};
+use object::{LittleEndian as LE, elf};
 use urox_common::Result;
-use urox_common::driver::image::Reader;
 
-use super::corrupt;
-
-const UNUSED: u64 = 0;
-const SYMBOLS: u64 = 2;
-const STRINGS: u64 = 3;
-const NO_BITS: u64 = 8;
-const DYNAMIC_SYMBOLS: u64 = 11;
-const SYMBOL_BYTES: usize = 24;
-
-struct Section<'a> {
-    name: u64,
-    kind: u64,
-    address: u64,
-    size: u64,
-    link: u64,
-    contents: Reader<'a>,
-}
-
-impl<'a> Section<'a> {
-    fn at(file: Reader<'a>, entry: u64) -> Result<Self> {
-        let field = |offset, bytes| file.number(entry + offset, bytes);
-        let (kind, size) = (field(4, 4)?, field(32, 8)?);
-        // HIP takes the image's length from the offsets of all sections, even those with no bytes.
-        let bytes = file.slice(field(24, 8)?, if matches!(kind, UNUSED | NO_BITS) { 0 } else { size })?;
-        let contents = Reader { bytes, ..file };
-        Ok(Self { name: field(0, 4)?, kind, address: field(16, 8)?, size, link: field(40, 4)?, contents })
-    }
-
-    fn string(&self, offset: u64) -> Result<&'a CStr> {
-        let rest = self.contents.bytes.get(offset as usize..).filter(|_| self.kind == STRINGS);
-        rest.and_then(|rest| CStr::from_bytes_until_nul(rest).ok()).ok_or_else(|| corrupt("a name is not in its table"))
-    }
-}
+use super::{Header, corrupt};
 
 /// The file has passed `Elf::check`. Each symbol table must have all of `descriptors`.
-pub fn check(file: Reader<'_>, descriptors: &[String]) -> Result<()> {
-    const SHARED_OBJECT: u64 = 3;
-    if file.number(16, 2)? != SHARED_OBJECT {
-        return Err(corrupt("it is not a shared object"));
-    }
-    let (table, entry_bytes) = (file.number(40, 8)?, file.number(58, 2)?);
-    let entries = (0..file.number(60, 2)?).map(|index| Section::at(file, table + index * entry_bytes));
-    let sections = entries.collect::<Result<Vec<_>>>()?;
-    let numbered = |index: u64| sections.get(index as usize).ok_or_else(|| corrupt("a section is missing"));
-    let names = numbered(file.number(62, 2)?)?;
+pub fn check(header: &Header, file: &[u8], descriptors: &[String]) -> Result<()> {
+    let require = |holds: bool, otherwise: &str| if holds { Ok(()) } else { Err(corrupt(otherwise)) };
+    require(header.e_type(LE) == elf::ET_DYN, "it is not a shared object")?;
+    let sections = header.sections(LE, file).map_err(corrupt)?;
+    // HIP does not follow the escapes by which a file states a larger count or index.
+    let names = sections.iter().nth(header.e_shstrndx(LE).into()).filter(|_| header.e_shnum(LE) != 0);
+    require(names.is_some_and(|names| names.sh_type(LE) == elf::SHT_STRTAB), "the sections have no names")?;
 
-    for section in &sections {
-        let name = names.string(section.name)?;
-        let expected = match section.kind {
-            STRINGS if !matches!(section.contents.bytes, [0] | [0, .., 0]) => {
-                return Err(corrupt("a table of names is not closed"));
+    for (index, section) in sections.enumerate() {
+        // HIP takes the image's length from the offsets of all sections, even those with no bytes.
+        require(section.sh_offset(LE) <= file.len() as u64, "a section starts past its end")?;
+        let name = sections.section_name(LE, section).map_err(corrupt)?;
+        let expected: [&[u8]; 2] = match section.sh_type(LE) {
+            elf::SHT_SYMTAB => [b".symtab", b".strtab"],
+            elf::SHT_DYNSYM => [b".dynsym", b".dynstr"],
+            elf::SHT_NULL => continue,
+            kind => {
+                let contents = section.data(LE, file).map_err(corrupt)?;
+                require(
+                    kind != elf::SHT_STRTAB || matches!(contents, [0] | [0, .., 0]),
+                    "a table of names is not closed",
+                )?;
+                continue;
             }
-            SYMBOLS => [c".symtab", c".strtab"],
-            DYNAMIC_SYMBOLS => [c".dynsym", c".dynstr"],
-            _ => continue,
         };
-        let strings = numbered(section.link)?;
-        if [name, names.string(strings.name)?] != expected {
-            return Err(corrupt("a symbol table has the wrong name"));
-        }
+        let symbols = sections.symbol_table_by_index(LE, file, index).map_err(corrupt)?;
+        let strings = sections.section(symbols.string_section()).and_then(|it| sections.section_name(LE, it));
+        require([name, strings.map_err(corrupt)?] == expected, "a symbol table has the wrong name")?;
+
         let mut missing: HashSet<&[u8]> = descriptors.iter().map(String::as_bytes).collect();
-        for symbol in section.contents.bytes.chunks(SYMBOL_BYTES).map(|bytes| Reader { bytes, ..file }) {
-            const RESERVED: u64 = 0xff00;
-            let (name, index) = (strings.string(symbol.number(0, 4)?)?, symbol.number(6, 2)?);
-            missing.remove(name.to_bytes());
-            let (address, size) = (symbol.number(8, 8)?, symbol.number(16, 8)?);
-            if size != 0 && (1..RESERVED).contains(&index) {
-                let home = numbered(index)?;
-                let end = address.checked_sub(home.address).and_then(|start| start.checked_add(size));
-                end.filter(|&end| end <= home.size)
-                    .ok_or_else(|| corrupt(format_args!("{name:?} is outside its section")))?;
+        for symbol in symbols.iter() {
+            let (name, size, home) = (symbols.symbol_name(LE, symbol), symbol.st_size(LE), symbol.st_shndx(LE));
+            let name = name.map_err(corrupt)?;
+            missing.remove(name);
+            if size != 0 && (1..elf::SHN_LORESERVE).contains(&home) {
+                let home = sections.section(object::SectionIndex(home.into())).map_err(corrupt)?;
+                let end = symbol.st_value(LE).checked_sub(home.sh_addr(LE)).and_then(|start| start.checked_add(size));
+                end.filter(|&end| end <= home.sh_size(LE))
+                    .ok_or_else(|| corrupt(format_args!("\"{}\" is outside its section", name.escape_ascii())))?;
             }
         }
-        if !missing.is_empty() {
-            return Err(corrupt("a kernel has no symbol"));
-        }
+        require(missing.is_empty(), "a kernel has no symbol")?;
     }
     Ok(())
 }

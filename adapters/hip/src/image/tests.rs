@@ -6,7 +6,7 @@ use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 use urox_common::ErrorKind;
 
 use super::*;
-use crate::modules::FILL_KERNELS;
+use crate::modules::{FILL_KERNELS, fill_kernels_for};
 
 const MI250: &str = "gfx90a:sramecc+:xnack-";
 
@@ -28,19 +28,39 @@ fn compressed(version: u16, method: u16, size: usize) -> Vec<u8> {
 }
 
 #[test]
-fn each_target_gets_its_own_code_and_the_parameter_layout() {
-    for (device, target) in [(MI250, "gfx90a"), ("gfx942:sramecc+:xnack+", "gfx942"), ("gfx1100", "gfx1100")] {
-        let object = for_device(FILL_KERNELS, device).unwrap();
+fn every_gpu_of_rocm_6_and_7_gets_fill_kernels_with_one_layout() {
+    let named = "gfx906 gfx908 gfx90a gfx942 gfx950 gfx1030 gfx1100 gfx1101 gfx1102 gfx1150 gfx1151 gfx1200 gfx1201";
+    let others = [
+        (MI250, "gfx90a"),
+        ("gfx942:sramecc+:xnack+", "gfx942"),
+        ("gfx90c:xnack-", "gfx9-generic"),
+        ("gfx1010", "gfx10-1-generic"),
+        ("gfx1035", "gfx10-3-generic"),
+        ("gfx1103", "gfx11-generic"),
+        ("gfx1152", "gfx11-generic"),
+    ];
+    let first = [(0, 8), (8, 8), (16, 4), (20, 256)];
+    let expected = [("urox_fill", first.to_vec()), ("urox_fill_rows", [&first[..], &[(280, 8), (288, 8)]].concat())];
+    for (device, target) in named.split(' ').map(|name| (name, name)).chain(others) {
+        let object = for_device(fill_kernels_for(device), device).unwrap();
         assert_eq!(object.target.as_deref(), Some(target));
-        let layout: Vec<_> = object.kernels[0].parameters.iter().map(|it| (it.offset, it.bytes)).collect();
-        assert_eq!((&*object.kernels[0].name, &layout[..]), ("urox_fill", &[(0, 8), (8, 8), (16, 4), (20, 256)][..]));
+        let layout = |kernel: &Kernel| kernel.parameters.iter().map(|it| (it.offset, it.bytes)).collect::<Vec<_>>();
+        assert_eq!(object.kernels.iter().map(|it| (&*it.name, layout(it))).collect::<Vec<_>>(), expected, "{device}");
     }
+}
+
+/// Three of the shipped code objects.
+fn small_bundle() -> Vec<u8> {
+    join(&["gfx90a", "gfx942", "gfx1100"].map(|id| (id, bundle::choose(FILL_KERNELS, id).unwrap().to_vec())))
 }
 
 #[test]
 fn another_architecture_is_named() {
     let start = "the binary is for another architecture: it has code for";
-    assert_eq!(refusal(FILL_KERNELS, "gfx1030"), format!("{start} gfx90a, gfx942, gfx1100, and the device is gfx1030"));
+    assert_eq!(
+        refusal(&small_bundle(), "gfx1030"),
+        format!("{start} gfx90a, gfx942, gfx1100, and the device is gfx1030")
+    );
     let alone = bundle::choose(FILL_KERNELS, "gfx1100").unwrap();
     assert_eq!(refusal(alone, MI250), format!("{start} gfx1100, and the device is {MI250}"));
     assert!(refusal(b".version 8.0\n.target sm_80", MI250).contains("not an ELF code object"));
@@ -72,7 +92,7 @@ fn every_form_of_compression_expands_and_is_checked() {
 
 #[test]
 fn every_truncation_is_refused() {
-    for image in [FILL_KERNELS, bundle::choose(FILL_KERNELS, MI250).unwrap()] {
+    for image in [&small_bundle(), bundle::choose(FILL_KERNELS, MI250).unwrap()] {
         for length in 0..image.len() {
             assert!(refusal(&image[..length], MI250).contains("corrupt"), "{length} bytes");
         }

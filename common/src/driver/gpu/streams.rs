@@ -17,7 +17,8 @@ pub fn memset_value(fill: &Fill<'_>) -> Result<(usize, u32)> {
     Ok((size, u32::from_le_bytes(value)))
 }
 
-/// Writes every method of [`Streams`](crate::driver::Streams) but `enqueue`.
+/// Writes every method of [`Streams`](crate::driver::Streams) but `enqueue`. Without `synchronize`,
+/// it leaves `synchronize_stream` to the adapter too.
 #[macro_export]
 macro_rules! gpu_streams {
     (
@@ -26,7 +27,7 @@ macro_rules! gpu_streams {
         destroy: $destroy:ident,
         wait: $wait:ident,
         query: $query:ident,
-        synchronize: $synchronize:ident,
+        $(synchronize: $synchronize:ident,)?
     ) => {
         fn create_stream(&self, device: DeviceId, priority: Priority, joins_default: bool) -> Result<RawStream> {
             const NON_BLOCKING: u32 = 1;
@@ -59,11 +60,11 @@ macro_rules! gpu_streams {
             $crate::driver::gpu::ready(api, stringify!($query), unsafe { (api.$query)(stream.handle) })
         }
 
-        unsafe fn synchronize_stream(&self, stream: RawStream) -> Result<()> {
+        $(unsafe fn synchronize_stream(&self, stream: RawStream) -> Result<()> {
             let api = self.enter(stream.device)?;
             // SAFETY: the stream is alive.
             unsafe { call!(api.$synchronize(stream.handle)) }
-        }
+        })?
     };
 }
 

@@ -67,6 +67,7 @@ impl Access {
 /// Writes every method of [`VirtualMemory`](crate::driver::VirtualMemory) but `import_pages`.
 /// It also calls `self.shareable_pages(device)`, for the [`PageProperties`] to try first.
 /// With `tracked in`, that field is a locked set of the mapped addresses, and no other is unmapped.
+/// Without `protect`, it leaves that method to the adapter too.
 #[macro_export]
 macro_rules! gpu_virtual_memory {
     (
@@ -74,7 +75,7 @@ macro_rules! gpu_virtual_memory {
         reserve: [$reserve:ident, $unreserve:ident],
         pages: [$create:ident, $release:ident],
         map: [$map:ident, $unmap:ident] $(tracked in $mapped:ident)?,
-        protect: $protect:ident,
+        $(protect: $protect:ident,)?
         export: $export:ident,
     ) => {
         fn granule(&self, device: DeviceId) -> Result<usize> {
@@ -136,11 +137,11 @@ macro_rules! gpu_virtual_memory {
             unsafe { call!(api.$unmap(address, bytes)) }
         }
 
-        unsafe fn protect(&self, device: DeviceId, address: Address, bytes: usize, to: Protection) -> Result<()> {
+        $(unsafe fn protect(&self, device: DeviceId, address: Address, bytes: usize, to: Protection) -> Result<()> {
             let api = self.enter(device)?;
             // SAFETY: it reads one description, and the range is mapped.
             unsafe { call!(api.$protect(address, bytes, &$crate::driver::gpu::Access::new(device, to), 1)) }
-        }
+        })?
 
         unsafe fn export_pages(&self, pages: RawPages) -> Result<::std::os::fd::OwnedFd> {
             let api = self.enter(pages.device)?;

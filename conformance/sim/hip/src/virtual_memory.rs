@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::os::fd::IntoRawFd;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use parking_lot::Mutex;
 
@@ -11,9 +12,7 @@ use crate::hsa::{Out, Status, array};
 use crate::memory::{Pages, READ_WRITE, Range};
 
 static RESERVATIONS: Mutex<BTreeMap<usize, Reservation>> = Mutex::new(BTreeMap::new());
-/// HIP files physical memory under its handle as if that were its address. So a handle is the start
-/// of as much unused address space.
-static HANDLES: Mutex<BTreeMap<usize, (Range, Arc<Pages>)>> = Mutex::new(BTreeMap::new());
+static HANDLES: Mutex<BTreeMap<usize, Arc<Pages>>> = Mutex::new(BTreeMap::new());
 
 struct Reservation {
     range: Range,
@@ -41,15 +40,18 @@ fn in_reservation(address: usize, body: impl FnOnce(&mut Reservation) -> Result<
     }
 }
 
+/// HIP files physical memory under its handle as if that were its address, and HIP 7.2 loops for ever
+/// if one lies just past a mapping. So handles come from a range where nothing can be mapped.
 fn new_handle(pages: Pages, out: Out<usize>) -> Result<(), Status> {
-    let range = Range::new(0, pages.bytes, libc::PROT_NONE, None)?;
-    out.set(range.start);
-    HANDLES.lock().insert(range.start, (range, Arc::new(pages)));
+    static NEXT: AtomicUsize = AtomicUsize::new(1 << 60);
+    let handle = NEXT.fetch_add(pages.bytes, SeqCst);
+    out.set(handle);
+    HANDLES.lock().insert(handle, Arc::new(pages));
     Ok(())
 }
 
 fn pages_of(handle: usize) -> Result<Arc<Pages>, Status> {
-    HANDLES.lock().get(&handle).map(|(_, pages)| Arc::clone(pages)).ok_or(Status::INVALID_ALLOCATION)
+    HANDLES.lock().get(&handle).cloned().ok_or(Status::INVALID_ALLOCATION)
 }
 
 fn require(condition: bool) -> Result<(), Status> {
