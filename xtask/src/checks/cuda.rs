@@ -68,6 +68,8 @@ fn old_linker(prefix: &Path) -> Result<()> {
 
 fn profiler(prefix: &Path) -> Result<()> {
     let mut test = one_test(prefix, "launch_graphs::a_repeated_launch");
+    // A run in which every test is skipped would fail.
+    test.arg("programs::one_compiled_program_links@rust");
     NEWEST.apply(test.env("CUDA_INJECTION64_PATH", "profiler.so"))?.capture()?.shows("no profiler attached").map(drop)
 }
 

@@ -44,8 +44,12 @@ fn simulated(command: &mut Command) -> Result<Printed> {
 }
 
 fn adapter_alone(version: Version) -> Result<()> {
-    let mut test = cargo();
-    test.args(["test", "--workspace", "--test=on_devices", "--", "--include-ignored"]);
+    // It is built first, since no program can be linked under the dynamic loader of HIP 7.
+    let built =
+        cargo().args(["test", "--workspace", "--test=on_devices", "--no-run", "--color=never"]).capture()?.stderr;
+    let program = built.rsplit_once("on_devices.rs (").and_then(|(_, rest)| rest.trim_end().strip_suffix(')'));
+    let mut test = under_test(files::root().join(program.context("cargo names no test program")?));
+    test.arg("--include-ignored");
     tools::ONEAPI.install()?;
     test.env("UROX_TOOLS", tools::folder()?);
     Installation::of(version)?.apply(&mut test)?.capture()?.shows("test result: ok").map(drop)
