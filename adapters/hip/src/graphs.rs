@@ -3,7 +3,10 @@
 use std::ptr;
 
 use urox_common::driver::gpu::memset_value;
-use urox_common::driver::{Command, DeviceId, Graphs, Launch, Node, RawExecutable, RawGraph, RawNode, RawStream};
+use urox_common::driver::{
+    Command, DeviceId, Graphs, Launch, Memory, MemoryKind, Node, Pitched, RawExecutable, RawGraph, RawNode, RawStream,
+    RectCopy,
+};
 use urox_common::{Result, call, error, get};
 
 use crate::api::{COPY_BY_ADDRESS, MemsetNode};
@@ -30,6 +33,15 @@ impl Graphs for Hip {
         };
         let room = |address| hip.room(address);
         match *node {
+            // HIP 7 copies such a box on the other device, and does not wait for it. It does wait for a row.
+            Node::Command(Command::CopyRect(copy)) if self.version.0 >= 7 && self.is_abroad(graph.device, &copy)? => {
+                let RectCopy { to, from, extent: [bytes, rows, slices] } = copy;
+                (0..rows * slices).try_for_each(|row| {
+                    let at = |side: Pitched| side.address + row / rows * side.slice_pitch + row % rows * side.row_pitch;
+                    let row = Command::Copy { to: at(to), from: at(from), bytes };
+                    pieces::if_refused(&row, room, |it| append(&Node::Command(*it)))
+                })
+            }
             Node::Command(copy @ Command::CopyRect(_)) => {
                 pieces::for_each(copy, room, |it| append(&Node::Command(*it)))
             }
@@ -45,6 +57,15 @@ impl Graphs for Hip {
         self.with_node(launch, |it| unsafe {
             call!(hip.hipGraphExecKernelNodeSetParams(executable.handle, node.handle, it))
         })
+    }
+}
+
+impl Hip {
+    /// Whether a copy touches another device's memory, and none of this one's.
+    fn is_abroad(&self, device: DeviceId, copy: &RectCopy) -> Result<bool> {
+        let ends = [self.locate(device, copy.to.address)?, self.locate(device, copy.from.address)?];
+        let owners = || ends.iter().flatten().filter(|end| end.kind == MemoryKind::Device).map(|end| end.device);
+        Ok(owners().next().is_some() && owners().all(|owner| owner != device))
     }
 }
 

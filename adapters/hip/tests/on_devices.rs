@@ -252,6 +252,19 @@ fn a_box_lands_at_its_offset_between_any_kinds_of_memory() {
     }
 }
 
+/// Under HIP 7.2, about one such box in ten ended after its graph.
+#[test]
+fn a_graph_ends_only_after_its_box_from_another_device() {
+    let (stream, there) = (stream(FIRST), HIP.allocate(SECOND, MemoryKind::Device, 64).unwrap());
+    let (host, filler) = (HIP.allocate(FIRST, MemoryKind::Host, 64).unwrap(), self::stream(SECOND));
+    let side = |address| Pitched { address, row_pitch: 16, slice_pitch: 64 };
+    for value in 1..=200 {
+        run(filler, fill(there, &[value], 64)).unwrap();
+        replay(stream, Command::CopyRect(RectCopy { to: side(host), from: side(there), extent: [4, 2, 1] })).unwrap();
+        assert_eq!(unsafe { ((host + 16) as *const u8).read_volatile() }, value);
+    }
+}
+
 #[test]
 fn each_kind_of_memory_is_located_from_within() {
     for kind in [MemoryKind::Device, MemoryKind::Host, MemoryKind::Shared] {
