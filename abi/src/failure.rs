@@ -20,6 +20,8 @@ struct Details {
     code: c::Result,
     message: Cow<'static, str>,
     driver_code: Option<i32>,
+    /// The driver has shut down, and a static object's destructor is calling. Its user can do nothing.
+    is_at_exit: bool,
 }
 
 /// Makes a [`Failure`] from the name of a [`c::Result`] and a format string.
@@ -41,7 +43,7 @@ macro_rules! require {
 impl Failure {
     #[cold]
     pub fn new(code: c::Result, message: impl Into<Cow<'static, str>>) -> Self {
-        Self(Box::new(Details { code, message: message.into(), driver_code: None }))
+        Self(Box::new(Details { code, message: message.into(), driver_code: None, is_at_exit: false }))
     }
 
     #[cold]
@@ -81,10 +83,10 @@ impl Failure {
     /// Makes this the thread's last error, and logs it.
     #[cold]
     pub fn report(self, call: &str) -> c::Result {
-        let Details { code, message, driver_code } = *self.0;
+        let Details { code, message, driver_code, is_at_exit } = *self.0;
         let text = format!("{call}: {message}");
         LAST_ERROR.with_borrow_mut(|last| last.set(&text, driver_code.unwrap_or(code.0 as i32)));
-        let level = if libsycl::errors::is_news(call, code, driver_code.is_some(), &text) {
+        let level = if !is_at_exit && libsycl::errors::is_news(call, code, driver_code.is_some(), &text) {
             Level::Error
         } else if code == c::Result::ERROR_UNSUPPORTED_ENUMERATION {
             Level::Debug
@@ -99,8 +101,8 @@ impl Failure {
 impl From<Error> for Failure {
     #[cold]
     fn from(error: Error) -> Self {
-        let message = error.message().to_owned().into();
-        Self(Box::new(Details { code: code_of(error.kind()), message, driver_code: error.driver_code() }))
+        let (message, is_at_exit) = (error.message().to_owned().into(), error.kind() == ErrorKind::ShutDown);
+        Self(Box::new(Details { code: code_of(error.kind()), message, driver_code: error.driver_code(), is_at_exit }))
     }
 }
 

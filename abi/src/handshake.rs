@@ -61,6 +61,11 @@ pub(crate) fn refused() -> bool {
     HANDSHAKE.lock().refused
 }
 
+/// Whether this library is an adapter under Intel's loader, and not `liburox`.
+pub(crate) fn has_loader() -> bool {
+    DISPATCH.get().is_some()
+}
+
 /// The whole table, which the loader reads through the first word of any handle.
 struct Dispatch {
     release: Release,

@@ -1,7 +1,7 @@
 //! A context: the devices whose queues, memory and programs may be used together.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::Ordering;
 
 use crate::correlation;
 use crate::handle::{Handle, Object};
@@ -19,8 +19,6 @@ pub type Context = Handle<ContextObject>;
 pub struct ContextObject {
     pub(crate) memory: Arc<Memory>,
     pub(crate) runtime: Arc<Runtime>,
-    /// Host tasks that streams are waiting for.
-    pub(crate) closed_gates: AtomicUsize,
     pub(crate) lent_events: LentEvents,
     destructors: Mutex<Vec<Box<dyn FnOnce() + Send>>>,
 }
@@ -49,7 +47,6 @@ impl Context {
         Ok(Self::wrap(ContextObject {
             memory,
             runtime,
-            closed_gates: AtomicUsize::new(0),
             lent_events: LentEvents::default(),
             destructors: Mutex::default(),
         }))
@@ -75,7 +72,7 @@ impl Context {
     pub fn finish(&self) -> Result<()> {
         correlation::call("Context::finish", || {
             self.runtime.drain()?;
-            self.memory.tidy();
+            self.memory.note_wait();
             self.devices().iter().try_for_each(Device::check_usable)
         })
     }
@@ -83,6 +80,14 @@ impl Context {
     /// Sets how many launches may have a graph of their own, on each device. Zero sends every launch plainly.
     pub fn limit_launch_graphs(&self, most: usize) {
         (0..self.devices().len()).for_each(|slot| self.runtime.state(slot).streams.limit_launch_graphs(most));
+        self.runtime.used().for_each(|activity| activity.do_chores_if_idle());
+    }
+
+    /// Has a queue's last release wait for its work, and a free too once much is pending. Programs
+    /// that were written on upstream's adapters may rest on that.
+    #[doc(hidden)]
+    pub fn make_releases_wait(&self) {
+        self.runtime.make_releases_wait();
     }
 
     /// Drops `value` once all work so far has ended, without waiting for that. The value must not
@@ -113,6 +118,14 @@ impl Drop for ContextObject {
             std::mem::forget((self.memory.clone(), self.runtime.clone()));
         }
         std::mem::take(self.destructors.get_mut()).into_iter().for_each(|destructor| destructor());
+        // Freeing its memory would wait for the work of other contexts.
+        for activity in self.runtime.used().filter(|activity| drained && activity.has_implicit_waits()) {
+            match activity.is_idle() {
+                true if activity.has_deferred() => activity.do_chores_if_idle(),
+                true => {}
+                false => activity.defer(self.memory.clone()),
+            }
+        }
         self.runtime.devices()[0].platform().contexts.fetch_sub(1, Ordering::AcqRel);
     }
 }

@@ -1,9 +1,9 @@
 //! A device, and the gate through which every driver call passes.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use crate::driver::{Capabilities, DeviceId, DeviceInfo, Driver, PeerLink, Sensor};
+use crate::driver::{Capabilities, DeviceId, DeviceInfo, Driver, PeerLink, RELAXED_CAPTURE, Sensor};
 use crate::handle::{Handle, Lifetime, Object};
 use crate::{Error, ErrorKind, Platform, Result, ensure, lifecycle, log};
 
@@ -20,6 +20,39 @@ pub struct DeviceObject {
     info: DeviceInfo,
     loss: OnceLock<Error>,
     is_in_use: AtomicBool,
+    /// Counts modules that have gone. A new function may get the handle of one of theirs.
+    pub(crate) module_unloads: AtomicU64,
+    /// Gives urox's cached memory back, and says whether there was any. It waits for no stream's lock.
+    pub(crate) reclaimer: OnceLock<fn(&Device, Reclaim) -> bool>,
+}
+
+/// What a call that ran out of memory asks the caches for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reclaim {
+    /// What can go without waiting for the device.
+    AtOnce,
+    /// The rest too, and the freed blocks that work may still touch.
+    Everything,
+}
+
+/// Keeps this thread's calls from spoiling other libraries' stream captures, until it drops.
+pub(crate) struct RelaxedCapture<'a> {
+    driver: &'a dyn Driver,
+    previous: u32,
+}
+
+impl<'a> RelaxedCapture<'a> {
+    #[inline]
+    pub(crate) fn begin(driver: &'a dyn Driver) -> Self {
+        Self { driver, previous: driver.exchange_capture_mode(RELAXED_CAPTURE) }
+    }
+}
+
+impl Drop for RelaxedCapture<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.driver.exchange_capture_mode(self.previous);
+    }
 }
 
 impl Object for DeviceObject {
@@ -38,6 +71,8 @@ impl Device {
             info,
             loss: OnceLock::new(),
             is_in_use: AtomicBool::new(false),
+            module_unloads: AtomicU64::new(0),
+            reclaimer: OnceLock::new(),
         })
     }
 
@@ -74,7 +109,8 @@ impl Device {
     /// Makes the device current on this thread, for vendor calls of the caller's own, and returns
     /// the vendor's context handle.
     pub fn make_current(&self) -> Result<usize> {
-        self.call(|driver| driver.make_current(self.id))
+        self.check_usable()?;
+        self.driver.make_current(self.id).inspect_err(|error| self.note_loss(error))
     }
 
     /// What this device could do with the memory of `peer`.
@@ -110,6 +146,41 @@ impl Device {
     #[inline]
     pub(crate) fn call<T>(&self, call: impl FnOnce(&'static dyn Driver) -> Result<T>) -> Result<T> {
         self.check_usable()?;
+        self.reach(call)
+    }
+
+    /// Polls or waits. That reaches a lost device too, where commands on other streams may still be
+    /// running: the loss is reported once they have ended.
+    #[inline]
+    pub(crate) fn has_ended(&self, ask: impl FnOnce(&'static dyn Driver) -> Result<bool>) -> Result<bool> {
+        lifecycle::check_not_forked()?;
+        match self.reach(ask) {
+            Ok(false) => Ok(false),
+            answer => self.check_usable().and(answer),
+        }
+    }
+
+    /// A call that may need memory. If that runs out, urox gives its cache back and calls again.
+    #[inline]
+    pub(crate) fn call_with_room<T>(&self, call: impl Fn(&'static dyn Driver) -> Result<T>) -> Result<T> {
+        self.call(&call).or_else(|error| self.call_again(error, &call))
+    }
+
+    #[cold]
+    fn call_again<T>(&self, error: Error, call: &dyn Fn(&'static dyn Driver) -> Result<T>) -> Result<T> {
+        let mut outcome = Err(error);
+        for amount in [Reclaim::AtOnce, Reclaim::Everything] {
+            let is_short = outcome.as_ref().is_err_and(Error::is_out_of_memory);
+            if is_short && self.reclaimer.get().is_some_and(|reclaim| reclaim(self, amount)) {
+                outcome = self.call(call);
+            }
+        }
+        outcome
+    }
+
+    #[inline]
+    fn reach<T>(&self, call: impl FnOnce(&'static dyn Driver) -> Result<T>) -> Result<T> {
+        let _relaxed = RelaxedCapture::begin(self.driver);
         call(self.driver).inspect_err(|error| self.note_loss(error))
     }
 
@@ -118,8 +189,7 @@ impl Device {
         if lifecycle::is_forked() || lifecycle::is_exiting() {
             return;
         }
-        if let Err(error) = call(self.driver) {
-            self.note_loss(&error);
+        if let Err(error) = self.reach(call) {
             log!(Debug, "a native object could not be destroyed: {error}");
         }
     }

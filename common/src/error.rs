@@ -113,6 +113,10 @@ impl Error {
     pub fn driver_code(&self) -> Option<i32> {
         self.0.driver_code
     }
+
+    pub(crate) fn is_out_of_memory(&self) -> bool {
+        matches!(self.kind(), ErrorKind::OutOfDeviceMemory | ErrorKind::OutOfHostMemory)
+    }
 }
 
 /// Makes an [`Error`] from the name of an [`ErrorKind`] and a format string.

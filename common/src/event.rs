@@ -125,7 +125,7 @@ impl Event {
             lifecycle::check_not_forked()?;
             let Some(position) = self.position() else { return self.check_not_recorded().map(|()| Status::Complete) };
             Ok(match position.is_complete()? {
-                true => position.report_failure().map(|()| Status::Complete)?,
+                true => position.outcome().map(|()| Status::Complete)?,
                 false if position.has_started()? => Status::Running,
                 false => Status::Submitted,
             })
@@ -136,10 +136,8 @@ impl Event {
     pub fn wait(&self) -> Result<()> {
         correlation::call("Event::wait", || {
             lifecycle::check_not_forked()?;
-            self.position().map_or_else(
-                || self.check_not_recorded(),
-                |position| position.wait().and_then(|()| position.report_failure()),
-            )
+            self.position()
+                .map_or_else(|| self.check_not_recorded(), |position| position.wait().and_then(|()| position.outcome()))
         })
     }
 

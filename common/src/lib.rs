@@ -39,6 +39,7 @@ mod sync;
 mod thread_pool;
 mod time;
 mod watcher;
+mod worker;
 
 pub use buffer::{Access, Buffer, BufferObject, BufferOptions, MapAccess};
 pub use context::{Context, ContextObject};

@@ -66,6 +66,8 @@ pub fn at_exit(hook: fn()) {
 /// Starts a thread of ours. It calls the driver only while it holds an [`AtWork`].
 pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<()> {
     let started = Builder::new().name(format!("urox-{name}")).stack_size(STACK_BYTES).spawn(body);
+    #[cfg(all(test, loom))]
+    let started = started.map(crate::models::note_thread);
     started.map(drop).map_err(|cause| error!(OutOfHostMemory, "the {name} thread could not start: {cause}"))
 }
 

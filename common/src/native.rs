@@ -7,8 +7,10 @@
 use std::ffi::CString;
 use std::sync::Arc;
 
-use crate::driver::{Address, Command, FunctionInfo, Priority, RawEvent, RawFunction, RawModule, RawStream};
-use crate::{Device, Result};
+use crate::driver::{
+    Address, Command, Driver, FunctionInfo, MemoryKind, Priority, RawEvent, RawFunction, RawModule, RawStream,
+};
+use crate::{Device, ErrorKind, Result};
 
 /// Who destroys a native object that was made outside urox.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,7 +23,7 @@ pub enum Ownership {
 
 /// Declares an owner of a raw handle.
 macro_rules! owner {
-    ($name:ident, $raw:ident, $destroy:ident $(, $before:path)?) => {
+    ($name:ident, $raw:ident, $destroy:ident) => {
         pub(crate) struct $name {
             device: Device,
             raw: $raw,
@@ -46,7 +48,6 @@ macro_rules! owner {
 
         impl Drop for $name {
             fn drop(&mut self) {
-                $($before();)?
                 if self.ownership == Ownership::Owned {
                     // SAFETY: the handle is ours, and this is its last use. A module gets here
                     // only through `Runtime::retire`, after its kernels have ended.
@@ -59,12 +60,49 @@ macro_rules! owner {
 
 owner!(NativeStream, RawStream, destroy_stream);
 owner!(NativeEvent, RawEvent, destroy_event);
-owner!(NativeModule, RawModule, unload_module, crate::stream::note_module_unload);
+owner!(NativeModule, RawModule, unload_module);
+
+/// A plain allocation of the core's own, which no work uses.
+pub(crate) struct NativeMemory {
+    device: Device,
+    kind: MemoryKind,
+    /// Zero once it is freed.
+    address: Address,
+}
+
+impl NativeMemory {
+    pub(crate) fn new(device: &Device, kind: MemoryKind, bytes: usize) -> Result<Self> {
+        let address = device.call(|driver| driver.allocate(device.id(), kind, bytes))?;
+        Ok(Self { device: device.clone(), kind, address })
+    }
+
+    /// Frees it, and tells whether the driver did its waiting. A lost device has done that too.
+    pub(crate) fn free(mut self) -> Result<()> {
+        let address = std::mem::take(&mut self.address);
+        // SAFETY: the allocation is ours, and this is its last use.
+        let free = |driver: &dyn Driver| unsafe { driver.free(self.device.id(), self.kind, address) }.map(|()| true);
+        ended(self.device.has_ended(free)).map(drop)
+    }
+}
+
+impl Drop for NativeMemory {
+    fn drop(&mut self) {
+        if self.address != 0 {
+            // SAFETY: as in `free`.
+            self.device.clean_up(|driver| unsafe { driver.free(self.device.id(), self.kind, self.address) });
+        }
+    }
+}
+
+/// A wait or a poll that reports the loss of the device has seen its work end.
+pub(crate) fn ended(answer: Result<bool>) -> Result<bool> {
+    answer.or_else(|error| if error.kind() == ErrorKind::DeviceLost { Ok(true) } else { Err(error) })
+}
 
 impl NativeStream {
     pub(crate) fn new(device: &Device, priority: Priority, joins_default: bool) -> Result<Self> {
         device
-            .call(|driver| driver.create_stream(device.id(), priority, joins_default))
+            .call_with_room(|driver| driver.create_stream(device.id(), priority, joins_default))
             .map(|raw| Self::own(device, raw))
     }
 
@@ -90,7 +128,7 @@ impl NativeStream {
     pub(crate) fn enqueue(&self, command: &Command<'_>) -> Result<()> {
         // SAFETY: the stream is alive. A command names either memory of the core's own, which is
         // freed behind a fence, or what the caller of the `unsafe` `Queue::submit` vouched for.
-        self.device.call(|driver| unsafe { driver.enqueue(self.raw, command) })
+        self.device.call_with_room(|driver| unsafe { driver.enqueue(self.raw, command) })
     }
 
     #[inline]
@@ -106,18 +144,25 @@ impl NativeStream {
 
     pub(crate) fn is_idle(&self) -> Result<bool> {
         // SAFETY: the stream is alive.
-        self.device.call(|driver| unsafe { driver.stream_is_idle(self.raw) })
+        self.device.has_ended(|driver| unsafe { driver.stream_is_idle(self.raw) })
     }
 
     pub(crate) fn synchronize(&self) -> Result<()> {
         // SAFETY: the stream is alive.
-        self.device.call(|driver| unsafe { driver.synchronize_stream(self.raw) })
+        self.device.has_ended(|driver| unsafe { driver.synchronize_stream(self.raw) }.map(|()| true)).map(drop)
+    }
+
+    /// A capture that cannot be asked about has been spoiled, and is still to be left alone.
+    pub(crate) fn is_capturing(&self) -> bool {
+        // SAFETY: the stream is alive.
+        let answer = self.device.call(|driver| unsafe { driver.stream_is_capturing(self.raw) });
+        answer.unwrap_or_else(|error| error.kind() == ErrorKind::InvalidOperation)
     }
 }
 
 impl NativeEvent {
     pub(crate) fn new(device: &Device, timed: bool) -> Result<Self> {
-        device.call(|driver| driver.create_event(device.id(), timed)).map(|raw| Self::own(device, raw))
+        device.call_with_room(|driver| driver.create_event(device.id(), timed)).map(|raw| Self::own(device, raw))
     }
 
     pub(crate) fn device(&self) -> &Device {
@@ -126,12 +171,12 @@ impl NativeEvent {
 
     pub(crate) fn is_complete(&self) -> Result<bool> {
         // SAFETY: the event is alive.
-        self.device.call(|driver| unsafe { driver.event_is_complete(self.raw) })
+        self.device.has_ended(|driver| unsafe { driver.event_is_complete(self.raw) })
     }
 
     pub(crate) fn synchronize(&self) -> Result<()> {
         // SAFETY: the event is alive.
-        self.device.call(|driver| unsafe { driver.synchronize_event(self.raw) })
+        self.device.has_ended(|driver| unsafe { driver.synchronize_event(self.raw) }.map(|()| true)).map(drop)
     }
 
     pub(crate) fn nanos_since(&self, earlier: &NativeEvent) -> Result<i64> {
@@ -143,14 +188,18 @@ impl NativeEvent {
 impl NativeModule {
     /// Loads an image, and returns the driver's remarks with it.
     pub(crate) fn load(device: &Device, image: &[u8], options: &[&str]) -> Result<(Self, String)> {
-        let loaded = device.call(|driver| driver.load_module(device.id(), image, options))?;
+        let loaded = device.call_with_room(|driver| driver.load_module(device.id(), image, options))?;
         Ok((Self::own(device, loaded.module), loaded.log))
+    }
+
+    pub(crate) fn device(&self) -> &Device {
+        &self.device
     }
 
     pub(crate) fn function(self: &Arc<Self>, name: &str) -> Result<Option<NativeFunction>> {
         let Ok(symbol) = CString::new(name) else { return Ok(None) };
         // SAFETY: the module is alive.
-        let found = self.device.call(|driver| unsafe { driver.find_function(self.raw, &symbol) })?;
+        let found = self.device.call_with_room(|driver| unsafe { driver.find_function(self.raw, &symbol) })?;
         Ok(found.map(|raw| NativeFunction { name: Some(name.into()), module: self.clone(), raw }))
     }
 
@@ -162,7 +211,7 @@ impl NativeModule {
     pub(crate) fn global(&self, name: &str) -> Result<Option<(Address, usize)>> {
         let Ok(name) = CString::new(name) else { return Ok(None) };
         // SAFETY: the module is alive.
-        self.device.call(|driver| unsafe { driver.find_global(self.raw, &name) })
+        self.device.call_with_room(|driver| unsafe { driver.find_global(self.raw, &name) })
     }
 }
 
@@ -195,7 +244,7 @@ impl NativeFunction {
 
     pub(crate) fn info(&self) -> Result<FunctionInfo> {
         // SAFETY: the module is alive.
-        self.module.device.call(|driver| unsafe { driver.function_info(self.raw) })
+        self.module.device.call_with_room(|driver| unsafe { driver.function_info(self.raw) })
     }
 
     pub(crate) fn allow_local_bytes(&self, bytes: u32) -> Result<()> {

@@ -3,10 +3,9 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use parking_lot::Mutex;
-
 use crate::driver::{DeviceId, Driver, PlatformInfo};
 use crate::handle::{Handle, Lifetime, Object};
+use crate::sync::StaticMutex;
 use crate::{Device, Result, lifecycle};
 
 /// One open driver and its devices. It lives as long as the process.
@@ -27,7 +26,7 @@ impl Object for PlatformObject {
 }
 
 /// Keeps every platform reachable, so that leak checkers do not report it.
-static OPEN: Mutex<Vec<Platform>> = Mutex::new(Vec::new());
+static OPEN: StaticMutex<Vec<Platform>> = StaticMutex::new(Vec::new());
 
 impl Platform {
     /// Takes over a driver, and reads the facts of its devices.
@@ -77,6 +76,17 @@ impl Platform {
     /// The driver itself.
     pub fn driver(&self) -> &'static dyn Driver {
         self.driver
+    }
+
+    /// Runs `work`, and makes the thread's device current again if that went to another.
+    pub(crate) fn keeping_current<T>(&self, work: impl FnOnce() -> T) -> T {
+        let may_ask = self.devices().len() > 1 && !lifecycle::is_forked();
+        let current = if may_ask { self.driver.current_device() } else { None };
+        let outcome = work();
+        if let Some(device) = current.filter(|&device| self.driver.current_device() != Some(device)) {
+            _ = self.devices()[device.index()].make_current();
+        }
+        outcome
     }
 
     /// How many contexts are alive. Every other object keeps its context alive, so zero means that

@@ -68,6 +68,11 @@ impl Condvar {
         self.0.notify_one();
     }
 
+    /// A wait that is meant to run out, as between two polls.
+    pub(crate) fn pause<'a, T>(&self, guard: MutexGuard<'a, T>, time: Duration) -> MutexGuard<'a, T> {
+        self.wait_for(guard, time).0
+    }
+
     pub(crate) fn notify_all(&self) {
         self.0.notify_all();
     }
@@ -95,7 +100,39 @@ impl Condvar {
         self.0.notify_one();
     }
 
+    pub(crate) fn pause<'a, T>(&self, guard: MutexGuard<'a, T>, time: Duration) -> MutexGuard<'a, T> {
+        crate::time::pass(time);
+        guard
+    }
+
     pub(crate) fn notify_all(&self) {
         self.0.notify_all();
     }
+}
+
+/// Declares a value that is made at its first use. In a model, each run makes its own.
+macro_rules! lazy {
+    ($(#[$attribute:meta])* static $name:ident: $type:ty = $value:expr;) => {
+        #[cfg(not(loom))]
+        $(#[$attribute])*
+        static $name: std::sync::LazyLock<$type> = std::sync::LazyLock::new(|| $value);
+        #[cfg(loom)]
+        loom::lazy_static!(static ref $name: $type = $value;);
+    };
+}
+pub(crate) use lazy;
+
+/// Asks until the answer is yes, ever more slowly. False if `patience` ran out first.
+pub(crate) fn poll(patience: Duration, mut is_done: impl FnMut() -> bool) -> bool {
+    let start = std::time::Instant::now();
+    while !is_done() {
+        if start.elapsed() >= patience {
+            return false;
+        }
+        match cfg!(loom) {
+            true => yield_now(),
+            false => std::thread::sleep((start.elapsed() / 16).min(Duration::from_millis(1))),
+        }
+    }
+    true
 }

@@ -5,13 +5,13 @@
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::time::Duration;
-
-use parking_lot::{Condvar, Mutex};
 
 use crate::lifecycle::{self, AtWork};
 use crate::stream::Position;
-use crate::{Context, Result, log};
+use crate::worker::Worker;
+use crate::{Context, Result, log, sync};
 
 const SHORTEST_PAUSE: Duration = Duration::from_micros(10);
 const LONGEST_PAUSE: Duration = Duration::from_millis(1);
@@ -19,55 +19,37 @@ const IDLE_LIFE: Duration = Duration::from_secs(1);
 
 type Callback = Box<dyn FnOnce(Result<()>) + Send>;
 
-pub(crate) struct Watch {
-    pub(crate) position: Position,
-    pub(crate) callback: Callback,
+struct Watch {
+    position: Position,
+    callback: Callback,
     /// Keeps the position's streams and events in use until then.
-    pub(crate) context: Context,
+    context: Context,
 }
 
-struct Inbox {
-    watches: Vec<Watch>,
-    has_thread: bool,
-}
-
-static INBOX: Mutex<Inbox> = Mutex::new(Inbox { watches: Vec::new(), has_thread: false });
-static ARRIVED: Condvar = Condvar::new();
+sync::lazy!(
+    static WORKER: Arc<Worker<Watch>> = Worker::new("callbacks");
+);
 
 /// Calls `callback` when `position` is complete or has failed.
 pub(crate) fn watch(position: Position, context: Context, callback: Callback) -> Result<()> {
     let outcome = match position.is_complete() {
         Ok(false) if lifecycle::is_exiting() => position.wait(),
-        Ok(false) => {
-            let mut inbox = INBOX.lock();
-            if !inbox.has_thread {
-                lifecycle::spawn("callbacks", serve)?;
-                inbox.has_thread = true;
-            }
-            inbox.watches.push(Watch { position, callback, context });
-            ARRIVED.notify_one();
-            return Ok(());
-        }
+        Ok(false) => return WORKER.send(Watch { position, callback, context }, serve).map_err(|(error, _)| error),
         ended => ended.map(drop),
-    };
+    }
+    .and_then(|()| position.outcome());
     callback(outcome);
     Ok(())
 }
 
-fn serve() {
+fn serve(worker: &Worker<Watch>) {
     let (mut watches, mut pause) = (Watches::default(), SHORTEST_PAUSE);
     loop {
-        let mut inbox = INBOX.lock();
-        if inbox.watches.is_empty() {
-            ARRIVED.wait_for(&mut inbox, if watches.streams.is_empty() { IDLE_LIFE } else { pause });
-        }
-        let has_news = !inbox.watches.is_empty();
-        if !has_news && watches.streams.is_empty() {
-            inbox.has_thread = false;
-            return;
-        }
-        inbox.watches.drain(..).for_each(|watch| watches.add(watch));
-        drop(inbox);
+        let arrivals =
+            if watches.streams.is_empty() { worker.receive_or_end(IDLE_LIFE) } else { Some(worker.receive(pause)) };
+        let Some(arrivals) = arrivals else { return };
+        let has_news = !arrivals.is_empty();
+        arrivals.into_iter().for_each(|watch| watches.add(watch));
 
         let Some(_at_work) = AtWork::begin() else { return std::mem::forget(watches) };
         pause = if watches.poll() || has_news { SHORTEST_PAUSE } else { (pause * 2).min(LONGEST_PAUSE) };
@@ -75,7 +57,7 @@ fn serve() {
 }
 
 #[derive(Default)]
-pub(crate) struct Watches {
+struct Watches {
     /// By stream, then by position and arrival, so that only the first of each stream needs a poll.
     /// An imported event is a stream to itself.
     streams: BTreeMap<(u64, u64), BTreeMap<(u64, u64), Watch>>,
@@ -83,14 +65,14 @@ pub(crate) struct Watches {
 }
 
 impl Watches {
-    pub(crate) fn add(&mut self, watch: Watch) {
+    fn add(&mut self, watch: Watch) {
         self.arrivals += 1;
         let (stream, at) = watch.position.place().map_or(((0, self.arrivals), 0), |(stream, at)| ((stream, 0), at));
         self.streams.entry(stream).or_default().insert((at, self.arrivals), watch);
     }
 
     /// Runs the callbacks that are due, and says whether there were any.
-    pub(crate) fn poll(&mut self) -> bool {
+    fn poll(&mut self) -> bool {
         let mut ran_any = false;
         self.streams.retain(|_, watches| {
             while let Some(first) = watches.first_entry() {
@@ -108,6 +90,7 @@ impl Watches {
 }
 
 fn call(Watch { position, callback, context }: Watch, outcome: Result<()>) {
+    let outcome = outcome.and_then(|()| position.outcome());
     // Whoever the callback wakes may expect to hold the last references.
     drop((position, context));
     if catch_unwind(AssertUnwindSafe(|| callback(outcome))).is_err() {

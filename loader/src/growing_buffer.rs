@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{any, fmt};
 
 use urox_common::driver::{Address, Protection};
-use urox_common::{self as raw, PhysicalMemory, Result, ensure, error, log};
+use urox_common::{self as raw, ErrorKind, PhysicalMemory, Result, ensure, error, log};
 
 use crate::{Adapter, Any, Buffer, Device, Pod};
 
@@ -25,6 +25,11 @@ impl Drop for Reservation {
             // SAFETY: no buffer refers to the range any more, so no later command can name it.
             mapped => unsafe { self.context.unmap(self.address, mapped) },
         };
+        if unmapped.as_ref().is_err_and(|error| error.kind() == ErrorKind::InvalidOperation) {
+            // A host task cannot wait for the work that it is a part of.
+            let mapped = AtomicUsize::new(*self.mapped.get_mut());
+            return self.context.drop_when_idle(Self { mapped, ..*self });
+        }
         if let Err(error) = unmapped.and_then(|()| self.context.free_addresses(self.address, self.bytes)) {
             log!(Debug, "a reservation could not be given back: {error}");
         }

@@ -31,12 +31,17 @@ impl<A: Adapter> Device<A> {
         Ok(Pool { raw: raw::Pool::new(self.raw_context(), options)?, device: *self })
     }
 
+    /// A new, empty pool whose large buffers lie on [mapped pages](raw::Pool::with_mapped_pages).
+    pub fn pool_with_mapped_pages(&self, options: PoolOptions) -> Result<Pool<A>> {
+        Ok(Pool { raw: raw::Pool::with_mapped_pages(self.raw_context(), options)?, device: *self })
+    }
+
     /// The pool that [`allocate`](Self::allocate) takes from.
     pub fn default_pool(&self) -> Result<Pool<A>> {
         Ok(Pool { raw: self.raw_context().default_pool(self.as_raw())?, device: *self })
     }
 
-    /// How much of its memory is free. What urox has cached counts as free.
+    /// How much of its memory is free. urox first gives back what it has cached unasked.
     pub fn memory_use(&self) -> Result<MemoryUse> {
         self.as_raw().memory_use()
     }

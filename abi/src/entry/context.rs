@@ -16,7 +16,15 @@ pub(crate) fn create(
 ) -> Result {
     properties.map(|properties| properties.flags.checked()).transpose()?;
     require!(!devices.is_empty(), ERROR_INVALID_SIZE, "a context needs at least one device");
-    out.give(Context::new(devices)?)
+    out.give(new(devices)?)
+}
+
+fn new(devices: &[Device]) -> Result<Context> {
+    let context = Context::new(devices)?;
+    if crate::handshake::has_loader() && crate::ffi::is_libsycl_loaded() {
+        context.make_releases_wait();
+    }
+    Ok(context)
 }
 
 pub(crate) fn release(context: Surrendered<'_, ContextObject>) -> Result {
@@ -60,7 +68,7 @@ pub(crate) fn from_native(
         return Err(failure!(ERROR_UNSUPPORTED_FEATURE, "{:#x} is not the primary context of a device", native.0));
     };
     device.make_current()?;
-    out.give(Context::new(if devices.is_empty() { std::slice::from_ref(device) } else { devices })?)
+    out.give(new(if devices.is_empty() { std::slice::from_ref(device) } else { devices })?)
 }
 
 pub(crate) fn on_destroy(context: &Context, deleter: c::ContextExtendedDeleter, data: UserData) -> Result {

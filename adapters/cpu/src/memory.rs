@@ -101,6 +101,10 @@ impl Memory for Cpu {
         Ok(())
     }
 
+    fn can_free_without_waiting(&self, _device: DeviceId, _kind: MemoryKind) -> bool {
+        true
+    }
+
     fn memory_use(&self, device: DeviceId) -> Result<MemoryUse> {
         Ok(self.device(device).memory_use())
     }

@@ -68,6 +68,11 @@ impl Streams for Cpu {
         stream.device.answer_poll(stream.end().is_reached())
     }
 
+    unsafe fn stream_is_capturing(&self, stream: RawStream) -> Result<bool> {
+        // SAFETY: the handle is live.
+        Ok(unsafe { handle::borrow::<Stream>(stream.handle) }.capture.lock().is_some())
+    }
+
     unsafe fn synchronize_stream(&self, stream: RawStream) -> Result<()> {
         // SAFETY: the handle is live.
         let stream = unsafe { handle::borrow::<Stream>(stream.handle) };

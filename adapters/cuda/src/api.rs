@@ -36,6 +36,7 @@ urox_common::function_table! {
 
         fn cuCtxGetCurrent(*mut Handle);
         fn cuCtxSetCurrent(Handle);
+        fn cuCtxGetDevice(*mut CUdevice);
         fn cuCtxSetLimit(CUlimit, usize);
         fn cuCtxGetStreamPriorityRange(*mut i32, *mut i32);
         fn cuCtxEnablePeerAccess(Handle, u32);
@@ -49,6 +50,8 @@ urox_common::function_table! {
         fn cuStreamSynchronize(Handle);
         fn cuStreamBeginCapture_v2(Handle, u32);
         fn cuStreamEndCapture(Handle, *mut Handle);
+        fn cuStreamIsCapturing(Handle, *mut u32);
+        fn cuThreadExchangeStreamCaptureMode(*mut u32);
 
         fn cuEventCreate(*mut Handle, u32);
         fn cuEventDestroy_v2(Handle);
@@ -71,6 +74,7 @@ urox_common::function_table! {
         fn cuMemAllocManaged(*mut Address, usize, u32);
         fn cuMemHostAlloc(*mut Address, usize, u32);
         fn cuMemFree_v2(Address);
+        fn cuMemFreeAsync(Address, Handle);
         fn cuMemFreeHost(Address);
         fn cuMemGetInfo_v2(*mut usize, *mut usize);
         fn cuMemAdvise(Address, usize, u32, CUdevice);

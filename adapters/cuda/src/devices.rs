@@ -73,6 +73,10 @@ impl Cuda {
             flagged.map(|entry| entry.0).chain(built_in.map(|entry| entry.0)).collect();
         // It was measured with CUDA 13. Older drivers and GPUs may launch graphs more slowly.
         capabilities.set(Capabilities::FAST_GRAPH_LAUNCH, architecture >= 80 && self.version >= (13, 0));
+        // The driver blocks after each plain launch then, but not after a graph's.
+        if std::env::var("CUDA_LAUNCH_BLOCKING").is_ok_and(|value| !matches!(value.trim(), "" | "0")) {
+            capabilities.remove(Capabilities::BATCHING | Capabilities::FAST_GRAPH_LAUNCH);
+        }
         capabilities
     }
 }
@@ -157,5 +161,16 @@ impl Devices for Cuda {
     fn make_current(&self, device: DeviceId) -> Result<usize> {
         self.enter(device)?;
         self.context(device)
+    }
+
+    fn current_device(&self) -> Option<DeviceId> {
+        let (cu, mut handle) = (&self.api, 0);
+        // SAFETY: it writes one integer.
+        unsafe { call!(cu.cuCtxGetDevice(&mut handle)) }.ok()?;
+        self.devices.iter().position(|device| device.handle == handle).map(|index| DeviceId(index as u32))
+    }
+
+    fn has_implicit_waits(&self) -> bool {
+        true
     }
 }

@@ -24,10 +24,11 @@ mod virtual_memory;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use cudarc::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED;
 use parking_lot::Mutex;
 use urox_common::driver::library::{self, Library};
 use urox_common::driver::status::explain;
-use urox_common::driver::{Annotations, DeviceId, Driver, Graphs, VirtualMemory};
+use urox_common::driver::{Annotations, DeviceId, Driver, Graphs, Priority, Streams, VirtualMemory};
 use urox_common::{ErrorKind, Result, call, ensure, get};
 
 use crate::api::Api;
@@ -76,6 +77,8 @@ struct Device {
     /// The primary context, or zero until the device is first used. It is never released: other
     /// libraries share it, and calls may still arrive while the process exits.
     context: AtomicUsize,
+    /// An idle stream to free memory on, from the first use on. `None` if the device cannot do that.
+    free_stream: OnceLock<Option<usize>>,
     /// From the first reading on. `None` if NVML is absent or does not know the device.
     sensors: OnceLock<Option<sensors::Sensors>>,
 }
@@ -98,6 +101,7 @@ impl Cuda {
                 Ok(Device {
                     handle: get!(cu.cuDeviceGet(ordinal))?,
                     context: AtomicUsize::new(0),
+                    free_stream: OnceLock::new(),
                     sensors: OnceLock::new(),
                 })
             };
@@ -131,7 +135,18 @@ impl Cuda {
         // SAFETY: it writes one handle.
         let context = unsafe { get!(cu.cuDevicePrimaryCtxRetain(self.handle(device))) }?;
         self.devices[device.index()].context.store(context, Ordering::Release);
+        // Making a stream may wait for the device, so this one is not left until it is needed.
+        self.devices[device.index()].free_stream.get_or_init(|| {
+            let has_pools = self.has(device, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED);
+            has_pools.then(|| self.create_stream(device, Priority::Normal, false).ok()).flatten().map(|it| it.handle)
+        });
         Ok(context)
+    }
+
+    /// The functions, for a call that needs no current device. CUDA itself refuses calls once it has shut down.
+    #[inline]
+    fn functions(&self) -> Result<&Api> {
+        Ok(&self.api)
     }
 
     /// Makes the device current on this thread, and returns the functions to call on it.

@@ -7,17 +7,10 @@ use urox_common::driver::status::{Expected, explain};
 use urox_common::driver::{
     Address, Advice, AllocationInfo, DeviceId, IpcToken, Memory, MemoryKind, MemoryUse, PeerLink,
 };
-use urox_common::{ErrorKind, Result, call, get};
+use urox_common::{ErrorKind, Result, call, error, get};
 
 use crate::Cuda;
 use crate::error::{INVALID_CONTEXT, INVALID_VALUE};
-
-impl Cuda {
-    /// CUDA itself refuses calls once it has shut down.
-    fn functions(&self) -> Result<&crate::api::Api> {
-        Ok(&self.api)
-    }
-}
 
 impl Memory for Cuda {
     urox_common::gpu_memory! {
@@ -29,6 +22,22 @@ impl Memory for Cuda {
         peer_queries: [cuDeviceCanAccessPeer, cuDeviceGetP2PAttribute(atomics = CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED)],
         peer_access: [cuCtxEnablePeerAccess, cuCtxDisablePeerAccess],
         ipc: [cuIpcGetMemHandle, cuIpcOpenMemHandle_v2, cuIpcCloseMemHandle],
+    }
+
+    fn can_free_without_waiting(&self, device: DeviceId, kind: MemoryKind) -> bool {
+        kind == MemoryKind::Device && self.devices[device.index()].free_stream.get().is_some_and(Option::is_some)
+    }
+
+    /// The driver takes a plain allocation back in a stream's order too, at that stream's next wait.
+    unsafe fn free_without_waiting(&self, device: DeviceId, _kind: MemoryKind, address: Address) -> Result<()> {
+        let cu = self.enter(device)?;
+        let stream = self.devices[device.index()].free_stream.get().copied().flatten();
+        let stream = stream.ok_or_else(|| error!(Unsupported, "the device frees no memory in a stream's order"))?;
+        // SAFETY: nothing uses the memory any more, and the stream is never destroyed.
+        unsafe {
+            call!(cu.cuMemFreeAsync(address, stream))?;
+            call!(cu.cuStreamSynchronize(stream))
+        }
     }
 
     fn locate(&self, asking: DeviceId, address: Address) -> Result<Option<AllocationInfo>> {

@@ -29,6 +29,11 @@ impl Streams for Cuda {
         synchronize: cuStreamSynchronize,
     }
 
+    urox_common::gpu_captures! {
+        is_capturing: cuStreamIsCapturing,
+        exchange_mode: cuThreadExchangeStreamCaptureMode,
+    }
+
     unsafe fn enqueue(&self, stream: RawStream, command: &Command<'_>) -> Result<()> {
         let Command::Launch(launch @ Launch { cooperative: false, cluster: None, .. }) = command else {
             // SAFETY: the caller's promise.

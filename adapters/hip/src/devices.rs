@@ -97,6 +97,16 @@ impl Devices for Hip {
         Ok(Some(device.index()))
     }
 
+    fn current_device(&self) -> Option<DeviceId> {
+        let hip = self.functions().ok()?;
+        // SAFETY: it writes one integer.
+        unsafe { get!(hip.hipGetDevice()) }.ok().map(|ordinal: i32| DeviceId(ordinal.cast_unsigned()))
+    }
+
+    fn has_implicit_waits(&self) -> bool {
+        true
+    }
+
     fn make_current(&self, device: DeviceId) -> Result<usize> {
         self.enter(device).map(|_| device.index())
     }

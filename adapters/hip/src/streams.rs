@@ -27,6 +27,11 @@ impl Streams for Hip {
         }
     }
 
+    urox_common::gpu_captures! {
+        is_capturing: hipStreamIsCapturing,
+        exchange_mode: hipThreadExchangeStreamCaptureMode,
+    }
+
     unsafe fn enqueue(&self, stream: RawStream, command: &Command<'_>) -> Result<()> {
         let (hip, stream) = (self.enter(stream.device)?, stream.handle);
         // SAFETY: the caller keeps what the command names valid, and HIP copies the rest.

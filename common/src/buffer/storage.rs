@@ -8,7 +8,7 @@ use super::{Access, BufferOptions, Mapping};
 use crate::driver::{Address, Command, MemoryKind};
 use crate::native::Ownership;
 use crate::operation::Sink;
-use crate::queue::{Manner, Submission, Traffic, is_in_host_task};
+use crate::queue::{Manner, Submission, Traffic};
 use crate::stream::Position;
 use crate::sync::Mutex;
 use crate::{Context, Device, Order, Queue, QueueFlags, Result, error, lifecycle, log};
@@ -169,10 +169,10 @@ impl Storage {
             return Ok(());
         }
         let queue = Queue::new(&self.context, &self.context.devices()[slot], QueueFlags::IMMEDIATE)?;
-        let fence = self.context.runtime.fence()?;
+        let fence = self.context.runtime.fence().positions()?;
         // The owner has no event to wait for, so we wait. A host task would be waiting for itself.
-        let order = Order { blocking: !is_in_host_task(), ..Order::default() };
-        let manner = Manner { also_after: fence.positions(), ..Manner::default() };
+        let order = Order { blocking: !self.context.runtime.is_in_host_task(), ..Order::default() };
+        let manner = Manner { also_after: &fence, ..Manner::default() };
         queue
             .run(order, Traffic::Transfer, manner, |submission| self.migrate(submission, 0..self.bytes, Access::Read))
             .map(drop)

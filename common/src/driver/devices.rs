@@ -221,4 +221,18 @@ pub trait Devices {
     fn make_current(&self, device: DeviceId) -> Result<usize> {
         Ok(device.index())
     }
+
+    /// The device that is current on this thread, if the driver has such a notion and one is.
+    fn current_device(&self) -> Option<DeviceId> {
+        None
+    }
+
+    /// Whether other libraries in the process can give the devices work, and some calls wait for all of it.
+    ///
+    /// If so, [`free`](super::Memory::free) returns only once every stream of the device, whoever
+    /// made it, has run its commands so far. Loading or unloading a module and instantiating a graph
+    /// may wait likewise. The core makes these calls only where the program expects such a wait.
+    fn has_implicit_waits(&self) -> bool {
+        false
+    }
 }

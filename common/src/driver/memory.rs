@@ -77,6 +77,20 @@ pub trait Memory {
     /// Nothing uses the memory any more.
     unsafe fn free(&self, device: DeviceId, kind: MemoryKind, address: Address) -> Result<()>;
 
+    /// Whether [`free_without_waiting`](Self::free_without_waiting) keeps its promise for such memory.
+    fn can_free_without_waiting(&self, _device: DeviceId, _kind: MemoryKind) -> bool {
+        false
+    }
+
+    /// Frees an allocation, and waits for no stream's work.
+    ///
+    /// # Safety
+    /// As for `free`.
+    unsafe fn free_without_waiting(&self, device: DeviceId, kind: MemoryKind, address: Address) -> Result<()> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.free(device, kind, address) }
+    }
+
     /// How much memory is free.
     fn memory_use(&self, device: DeviceId) -> Result<MemoryUse>;
 

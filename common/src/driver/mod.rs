@@ -44,7 +44,7 @@ pub use events::{Events, RawEvent};
 pub use graphs::{Graphs, Node, RawExecutable, RawGraph, RawNode};
 pub use memory::{Address, Advice, AllocationInfo, IpcToken, Memory, MemoryKind, MemoryUse, PeerLink};
 pub use modules::{Compiled, FunctionInfo, Loaded, Modules, RawFunction, RawModule};
-pub use streams::{Priority, RawStream, Streams};
+pub use streams::{Priority, RELAXED_CAPTURE, RawStream, Streams};
 pub use virtual_memory::{Protection, RawPages, VirtualMemory};
 
 /// A vendor's driver.

@@ -8,6 +8,9 @@ raw_handle! {
     RawStream
 }
 
+/// The capture mode that forbids no call.
+pub const RELAXED_CAPTURE: u32 = 2;
+
 /// How a stream competes with the device's other streams.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Priority {
@@ -47,4 +50,15 @@ pub trait Streams {
     /// Blocks until every command so far has ended and its writes are visible to the host.
     /// If it fails as `DeviceLost`, none of them still runs.
     unsafe fn synchronize_stream(&self, stream: RawStream) -> Result<()>;
+
+    /// Whether the stream's commands go into a graph for now, instead of running.
+    unsafe fn stream_is_capturing(&self, _stream: RawStream) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Sets this thread's capture mode, by the vendors' numbers, and returns the one before. The core
+    /// makes every call in [`RELAXED_CAPTURE`], in which none spoils the capture of another stream.
+    fn exchange_capture_mode(&self, mode: u32) -> u32 {
+        mode
+    }
 }

@@ -6,10 +6,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use parking_lot::Mutex;
-
 use super::{Graph, NativeGraph, Phase, Placement, SyncPoint, Wait, Work};
 use crate::queue::Manner;
+use crate::sync::Mutex;
 use crate::{Buffer, Event, Operation, Order, Queue, QueueFlags, Result, ensure, error, lifecycle};
 
 /// The captures under way in the process. While there are none, a command looks no further.

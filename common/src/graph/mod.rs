@@ -15,7 +15,7 @@ mod update;
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-use parking_lot::{Mutex, MutexGuard};
+use crate::sync::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 
 pub(crate) use capture::{RecordedCommand, Recordings, any_queue_records};
@@ -326,9 +326,21 @@ impl Drop for GraphObject {
         let state = self.state.get_mut();
         // A destructor frees what the commands use, so it is skipped if they cannot be shown to have ended.
         let may_be_running = state.phase == Phase::Instantiated && !state.destructors.is_empty();
-        if !may_be_running || (!lifecycle::is_exiting() && self.context.runtime.drain().is_ok()) {
-            state.destructors.drain(..).for_each(|destructor| destructor());
+        let (destructors, runtime) = (Destructors(std::mem::take(&mut state.destructors)), &self.context.runtime);
+        if may_be_running && runtime.is_in_host_task() {
+            runtime.retire(destructors);
+        } else if may_be_running && (lifecycle::is_exiting() || runtime.drain().is_err()) {
+            std::mem::forget(destructors);
         }
+    }
+}
+
+/// They run when this drops.
+struct Destructors(Vec<Box<dyn FnOnce() + Send>>);
+
+impl Drop for Destructors {
+    fn drop(&mut self) {
+        self.0.drain(..).for_each(|destructor| destructor());
     }
 }
 

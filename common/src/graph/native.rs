@@ -9,8 +9,8 @@ fn graphs_of(driver: &'static dyn Driver) -> Result<&'static dyn Graphs> {
     driver.graphs().ok_or_else(|| error!(Unsupported, "this adapter does not support graphs"))
 }
 
-fn call<T>(device: &Device, call: impl FnOnce(&dyn Graphs) -> Result<T>) -> Result<T> {
-    device.call(|driver| call(graphs_of(driver)?))
+fn call<T>(device: &Device, call: impl Fn(&dyn Graphs) -> Result<T>) -> Result<T> {
+    device.call_with_room(|driver| call(graphs_of(driver)?))
 }
 
 pub(crate) struct NativeGraph {
@@ -30,7 +30,8 @@ impl NativeGraph {
         call(device, |graphs| unsafe { graphs.begin_capture(stream.raw()) })?;
         work(stream.raw().handle);
         // SAFETY: as above.
-        Ok(Self { device: device.clone(), raw: call(device, |graphs| unsafe { graphs.end_capture(stream.raw()) })? })
+        let raw = device.call(|driver| unsafe { graphs_of(driver)?.end_capture(stream.raw()) })?;
+        Ok(Self { device: device.clone(), raw })
     }
 
     pub(super) fn raw(&self) -> RawGraph {

@@ -16,6 +16,8 @@ use crate::driver::Parameter;
 use crate::sync::Mutex;
 
 const WORD: usize = size_of::<u32>();
+/// A longer value is copied faster under a lock than word by word.
+const LONGEST_PACKED: u32 = 256;
 
 pub(super) struct Slots {
     /// Each parameter's words: none, unless it has whole words to itself. It is empty if the driver
@@ -31,9 +33,9 @@ impl Slots {
     pub(super) fn new(layout: Option<&[Parameter]>) -> Self {
         let layout = layout.filter(|layout| layout.len() < u64::BITS as usize);
         let words = layout.map_or(0, Parameter::block_bytes).div_ceil(WORD);
-        let place = |&Parameter { offset, bytes }: &Parameter| match (offset | bytes).is_multiple_of(WORD as u32) {
-            true => offset as usize / WORD..(offset + bytes) as usize / WORD,
-            false => 0..0,
+        let place = |&Parameter { offset, bytes }: &Parameter| {
+            let is_packed = (offset | bytes).is_multiple_of(WORD as u32) && bytes <= LONGEST_PACKED;
+            if is_packed { offset as usize / WORD..(offset + bytes) as usize / WORD } else { 0..0 }
         };
         Self {
             layout: layout.unwrap_or_default().iter().map(place).collect(),

@@ -3,13 +3,12 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use parking_lot::Mutex;
-
 use super::Memory;
 use super::staging::{Direction, Stager, Staging};
 use crate::driver::{Address, Capabilities, Command, MemoryKind};
 use crate::operation::Sink;
 use crate::queue::Submission;
+use crate::sync::Mutex;
 use crate::{Context, Device, Result, lifecycle};
 
 /// A context's stagers, one for each device.

@@ -1,17 +1,16 @@
 //! What concerns a device's memory in all contexts at once: free bytes, peers and the kernels' heap.
 
-use parking_lot::Mutex;
-
 use super::Memory;
 use super::policy::Place;
 use super::tuning::Tuning;
 use crate::driver::{Capabilities, MemoryKind, MemoryUse, Protection};
+use crate::sync::StaticMutex;
 use crate::{Device, Result, ensure, settings};
 
 /// Pairs of a device and the peer whose memory it may reach. A leaf lock.
-static PEERS: Mutex<Vec<(Device, Device)>> = Mutex::new(Vec::new());
+static PEERS: StaticMutex<Vec<(Device, Device)>> = StaticMutex::new(Vec::new());
 /// The devices whose heap has been sized.
-static SIZED_HEAPS: Mutex<Vec<Device>> = Mutex::new(Vec::new());
+static SIZED_HEAPS: StaticMutex<Vec<Device>> = StaticMutex::new(Vec::new());
 
 /// The devices that may reach the memory of `owner`.
 pub(super) fn guests_of(owner: &Device) -> Vec<Device> {
@@ -47,12 +46,15 @@ impl Device {
         self.check_usable()
     }
 
-    /// How much of its memory is free. What urox has cached counts as free.
+    /// How much of its memory is free, for any library or process to allocate. urox first gives back
+    /// what it has cached unasked, if that needs no wait.
     pub fn memory_use(&self) -> Result<MemoryUse> {
-        let MemoryUse { free, total } = self.call(|driver| driver.memory_use(self.id()))?;
-        let place = Place { kind: MemoryKind::Device, device: self.id() };
-        let cached: usize = Memory::all_of(self.platform()).iter().map(|memory| memory.allocator.cached(place)).sum();
-        Ok(MemoryUse { free: (free + cached as u64).min(total), total })
+        self.check_usable()?;
+        for memory in Memory::all_of(self.platform()) {
+            memory.allocator.give_back_cache(Place { kind: MemoryKind::Device, device: self.id() });
+            memory.watch();
+        }
+        self.call(|driver| driver.memory_use(self.id()))
     }
 
     /// Sets the size of the heap that kernels `malloc` from. Drivers refuse once such a kernel has run.
@@ -60,7 +62,7 @@ impl Device {
         self.require(Capabilities::DEVICE_HEAP, "malloc in kernels")?;
         let all = self.info().memory_bytes;
         ensure!(bytes as u64 <= all, OutOfDeviceMemory, "a heap of {bytes} bytes does not fit in the device's {all}");
-        self.call(|driver| driver.set_device_heap(self.id(), bytes))?;
+        self.call_with_room(|driver| driver.set_device_heap(self.id(), bytes))?;
         note_sized(self);
         Ok(())
     }
@@ -68,7 +70,7 @@ impl Device {
     /// Lets this device's kernels reach the memory of `peer`, present and future, or ends that.
     /// Repeating either is no error. If it fails, access is as before.
     pub fn set_peer_access(&self, peer: &Device, enabled: bool) -> Result<()> {
-        static TURN: Mutex<()> = Mutex::new(());
+        static TURN: StaticMutex<()> = StaticMutex::new(());
         ensure!(self != peer, InvalidDevice, "a device cannot be its own peer");
         let (own, other) = (self.id().0, peer.id().0);
         ensure!(self.peer_link(peer)?.access, Unsupported, "device {own} cannot reach the memory of device {other}");

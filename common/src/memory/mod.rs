@@ -1,7 +1,7 @@
 //! Memory of every kind: pooled allocation, pointer queries, virtual memory, sharing between
 //! processes, and staged copies.
 //!
-//! 1. A freed block is reused or unmapped only after a fence over the work that could touch it.
+//! 1. A freed block is reused or unmapped only after the work that could touch it (`reclaim`).
 //! 2. No lock of this module is held while a stream's is taken or the device is waited for, except
 //!    a stager's, for which no copy waits.
 //! 3. Nothing here holds a counted handle to the context.
@@ -12,6 +12,7 @@ mod ipc;
 mod policy;
 mod pool;
 mod readback;
+mod reclaim;
 mod registered;
 mod staging;
 mod storage;
@@ -22,6 +23,7 @@ mod virtual_memory;
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 pub use ipc::IpcHandle;
 pub use policy::PoolUsage;
@@ -30,12 +32,13 @@ pub use staging::Staging;
 pub use usm::{Allocation, PointerInfo};
 pub use virtual_memory::{PhysicalMemory, PhysicalMemoryObject};
 
+use crate::device::Reclaim;
 use crate::driver::{Address, Advice, AllocationInfo, Capabilities, MemoryKind};
 use crate::runtime::Runtime;
-use crate::stream::Fence;
-use crate::sync::Mutex;
+use crate::sync::{Mutex, StaticMutex};
 use crate::{Device, Platform, Result, ensure, error, intake, lifecycle, settings};
-use policy::{Allocator, Block, Guard, Place, PoolId, Request};
+use policy::{Allocator, Block, Place, PoolId, Pressure, Request};
+use reclaim::Quarantine;
 use storage::DriverStorage;
 use tuning::Tuning;
 
@@ -44,13 +47,13 @@ const KINDS: [MemoryKind; 3] = [MemoryKind::Device, MemoryKind::Host, MemoryKind
 const MOST_BYTES: usize = 1 << 56;
 
 /// The memory of every context, so that each can answer for, and make room for, the others.
-static ALL: parking_lot::Mutex<Vec<Weak<Memory>>> = parking_lot::Mutex::new(Vec::new());
+static ALL: StaticMutex<Vec<Weak<Memory>>> = StaticMutex::new(Vec::new());
 
 static SERIALS: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
 
 /// The memory of one context.
 pub(crate) struct Memory {
-    allocator: Allocator<DriverStorage, Fence>,
+    allocator: Allocator<DriverStorage, Quarantine>,
     /// For each device of the context, a pool of each of the `KINDS`.
     default_pools: Vec<[PoolId; 3]>,
     pools: Mutex<pool::Directory>,
@@ -63,27 +66,21 @@ pub(crate) struct Memory {
     advised: Mutex<BTreeSet<Address>>,
     was_advised: AtomicBool,
     runtime: Arc<Runtime>,
+    this: Weak<Self>,
+    /// Whether the trimmer's thread runs.
+    is_watched: crate::sync::atomic::AtomicBool,
     /// Tells its pools from other contexts' in a trace.
     serial: usize,
-}
-
-impl Guard for Fence {
-    fn is_complete(&self) -> bool {
-        self.is_complete().unwrap_or(false)
-    }
-
-    fn wait(&self) -> Result<()> {
-        self.wait()
-    }
 }
 
 impl Memory {
     pub(crate) fn new(runtime: &Arc<Runtime>) -> Result<Arc<Self>> {
         let (tuning, devices) = (Tuning::get(), runtime.devices());
-        let allocator = Allocator::new(DriverStorage::new(devices[0].platform(), tuning.page_bytes));
+        let allocator = Allocator::new(DriverStorage::new(runtime, tuning.page_bytes));
         let pools_for = |device| KINDS.map(|kind| allocator.add_pool(tuning.rules(device, kind)));
-        let memory = Arc::new(Self {
-            default_pools: devices.iter().map(pools_for).collect(),
+        let default_pools = devices.iter().map(pools_for).collect();
+        let memory = Arc::new_cyclic(|this| Self {
+            default_pools,
             allocator,
             pools: Mutex::default(),
             copier: copies::Copier::new(devices),
@@ -94,6 +91,8 @@ impl Memory {
             advised: Mutex::default(),
             was_advised: AtomicBool::new(false),
             runtime: runtime.clone(),
+            this: this.clone(),
+            is_watched: crate::sync::atomic::AtomicBool::new(false),
             serial: SERIALS.fetch_add(1, Ordering::Relaxed),
         });
         let mut all = ALL.lock();
@@ -103,6 +102,7 @@ impl Memory {
         all.push(Arc::downgrade(&memory));
         drop(all);
         for (device, pools) in devices.iter().zip(&memory.default_pools) {
+            device.reclaimer.get_or_init(|| reclaim::make_room);
             devices::apply_heap_setting(device);
             if let Err(error) = memory.prefill(device, pools[0], tuning.pages) {
                 settings::report(&format!("UROX_POOL_PAGES={} is ignored: {error}", tuning.pages));
@@ -151,7 +151,11 @@ impl Memory {
         let (name, all) = (&device.info().name, device.info().memory_bytes);
         let default = match kind {
             MemoryKind::Device => {
-                ensure!(bytes as u64 <= all, OutOfDeviceMemory, "{bytes} bytes do not fit in the {all} of {name}");
+                ensure!(
+                    bytes as u64 <= all,
+                    OutOfDeviceMemory,
+                    "{bytes} bytes do not fit in the memory of {name}, which has {all}"
+                );
                 0
             }
             MemoryKind::Host => 1,
@@ -162,14 +166,29 @@ impl Memory {
     }
 
     fn serve(&self, request: &Request) -> Result<Address> {
-        let ask_others = |relief| self.others().for_each(|other| other.allocator.relieve(request.place, relief));
-        self.allocator
-            .allocate(request, || self.is_idle(), ask_others)
-            .inspect(|_| self.trace_pool(request.pool, request.place))
+        let device = self.allocator.storage.device(request.place.device);
+        let reclaim = |amount: Reclaim| {
+            let could_fit = self.could_fit(device, request);
+            if could_fit {
+                reclaim::relieve(device, request.place, amount, Duration::MAX);
+            }
+            could_fit
+        };
+        let address = self.allocator.allocate(request, || self.runtime.fence().is_complete(), reclaim)?;
+        self.trace_pool(request.pool, request.place);
+        Ok(address)
     }
 
-    fn is_idle(&self) -> bool {
-        self.runtime.fence().and_then(|fence| fence.is_complete()).unwrap_or(false)
+    /// Whether all that urox holds beyond its live blocks could make up for what the device lacks.
+    /// If not, the refusal waits for nothing.
+    fn could_fit(&self, device: &Device, request: &Request) -> bool {
+        let Ok(memory_use) = device.call(|driver| driver.memory_use(device.id())) else { return true };
+        let kinds = if device.has(Capabilities::INTEGRATED) { &KINDS[..] } else { &[MemoryKind::Device] };
+        let cached = |memory: &Arc<Self>| -> usize {
+            kinds.iter().map(|&kind| memory.allocator.cached(Place { kind, ..request.place })).sum()
+        };
+        let spare: usize = Self::all_of(self.platform()).iter().map(cached).sum();
+        !kinds.contains(&request.place.kind) || request.bytes as u64 <= memory_use.free + spare as u64
     }
 
     #[inline]
@@ -180,36 +199,31 @@ impl Memory {
         }
     }
 
-    /// Frees a block behind all work so far, without waiting for it. The caller holds no stream's lock.
+    /// Frees a block behind all work so far. The caller holds no stream's lock.
     pub(crate) fn free(&self, address: Address) -> Result<()> {
-        // A fence needs native events. Without them, only waiting keeps the promise.
-        let fence = self.runtime.fence().or_else(|_| self.runtime.drain().map(|()| Fence::default()))?;
-        if self.free_behind(address, &fence, None)? {
+        lifecycle::check_not_forked()?;
+        if self.free_own(address)? {
             return Ok(());
         }
         match self.others().find(|other| other.allocator.owns(address)) {
-            Some(owner) => fence.wait().and_then(|()| owner.free(address)),
-            None => self.free_foreign(address, &fence),
+            Some(owner) => self.runtime.drain().and_then(|()| owner.free(address)),
+            None => self.free_foreign(address),
         }
     }
 
-    /// `false` if the address is not in this context's pools.
-    fn free_behind(&self, address: Address, fence: &Fence, queue: Option<usize>) -> Result<bool> {
-        if self.was_advised.load(Ordering::Relaxed) && self.advised.lock().remove(&address) {
-            self.clear_advice(address);
+    /// Ends a live block, which serves again after `quarantine`, or for `queue` at once.
+    fn retire(&self, block: &Block, quarantine: Option<&Quarantine>, queue: Option<usize>) -> Result<Pressure> {
+        if self.was_advised.load(Ordering::Relaxed) && self.advised.lock().remove(&block.address) {
+            self.clear_advice(block);
         }
-        let traced = intake::is_enabled().then(|| self.allocator.find(address)).flatten();
-        let untidy = self.allocator.free(address, Some(fence).filter(|fence| !fence.is_empty()), queue)?;
-        if untidy == Some(true) {
-            self.tidy();
-        }
-        traced.inspect(|block| self.trace_pool(block.pool, block.place));
-        Ok(untidy.is_some())
+        let pressure = self.allocator.free(block.address, quarantine, queue)?;
+        self.trace_pool(block.pool, block.place);
+        pressure.ok_or_else(|| error!(InvalidMemory, "{:#x} is not allocated: was it freed already?", block.address))
     }
 
     /// Frees what the program got from the vendor's library. That waits, as the library's own call does.
     #[allow(unsafe_code)]
-    fn free_foreign(&self, address: Address, fence: &Fence) -> Result<()> {
+    fn free_foreign(&self, address: Address) -> Result<()> {
         let unknown = || error!(InvalidMemory, "{address:#x} is not allocated: was it freed already?");
         let found = self.ask_driver(self.runtime.any_device(), address)?.ok_or_else(unknown)?;
         ensure!(found.base == address, InvalidMemory, "{address:#x} is inside the allocation at {:#x}", found.base);
@@ -222,20 +236,12 @@ impl Memory {
                 "{address:#x} was mapped, imported or registered, not allocated"
             );
         }
-        fence.wait()?;
+        self.runtime.drain()?;
         // SAFETY: it is an allocation of the driver's, and the work that could touch it has ended.
         self.allocator
             .storage
             .device(found.device)
             .call(|driver| unsafe { driver.free(found.device, found.kind, address) })
-    }
-
-    /// Takes back the blocks whose work has ended, and if the context is idle, gives the driver what
-    /// is over a pool's cap. It costs one load if there is neither. The caller holds no stream's lock.
-    pub(crate) fn tidy(&self) {
-        if !lifecycle::is_forked() {
-            self.allocator.tidy(|| self.is_idle());
-        }
     }
 
     /// Refuses a range that starts in one of our blocks and runs past its end.
@@ -280,8 +286,7 @@ impl Memory {
         advice.iter().try_for_each(|&advice| device.call(|driver| driver.advise(device.id(), address, bytes, advice)))
     }
 
-    fn clear_advice(&self, address: Address) {
-        let Some(Block { place, bytes, .. }) = self.allocator.find(address) else { return };
+    fn clear_advice(&self, &Block { place, address, bytes, .. }: &Block) {
         let users = self.runtime.devices().iter().map(|device| Some(device.id())).chain([None]);
         let undoing = [Advice::ReadMostly(false), Advice::ClearPreferredLocation];
         for advice in undoing.into_iter().chain(users.map(|user| Advice::AccessedBy(user, false))) {

@@ -16,7 +16,7 @@ use crate::{Context, Device, Result, ensure, error, lifecycle};
 pub struct PoolOptions {
     /// The most that it takes from the driver, rounded up to whole pages.
     pub limit: Option<usize>,
-    /// The most unused memory that it keeps; by default, as much as a device's default pool.
+    /// The most unused memory that it keeps, for good. By default it adapts, as a device's default pool does.
     pub release_threshold: Option<usize>,
     /// Larger blocks are the driver's own, and are never cached.
     pub largest_pooled: Option<usize>,
@@ -54,7 +54,7 @@ impl Drop for PoolCore {
         // A default pool goes only after its memory has.
         if let Some(memory) = self.memory.upgrade() {
             memory.allocator.close_pool(self.id);
-            memory.tidy();
+            memory.note_wait();
         }
     }
 }
@@ -80,15 +80,30 @@ impl Directory {
 impl Pool {
     /// An empty pool.
     pub fn new(context: &Context, options: PoolOptions) -> Result<Self> {
+        Self::create(context, options, false)
+    }
+
+    /// An empty pool whose device blocks over 256 KiB lie on mapped pages, which move to where they
+    /// are needed. That wastes less memory among blocks of many sizes, but MPI and other libraries
+    /// may not take such blocks. Where pages cannot be mapped, it is like any other pool.
+    pub fn with_mapped_pages(context: &Context, options: PoolOptions) -> Result<Self> {
+        Self::create(context, options, true)
+    }
+
+    fn create(context: &Context, options: PoolOptions, is_paged: bool) -> Result<Self> {
         lifecycle::check_not_forked()?;
         let smallest = options.smallest_allocation.max(1);
         ensure!(smallest <= MOST_BYTES, InvalidValue, "no allocation can have {smallest} bytes");
         let usual = Tuning::get().rules(&context.devices()[0], MemoryKind::Device);
+        let chunk_bytes = smallest.next_multiple_of(CHUNK_BYTES);
         let id = context.memory.allocator.add_pool(Rules {
             limit: options.limit.unwrap_or(usual.limit),
             keep: options.release_threshold.unwrap_or(usual.keep),
             largest_pooled: options.largest_pooled.unwrap_or(usize::MAX).min(usual.largest_pooled),
-            chunk_bytes: smallest.next_multiple_of(CHUNK_BYTES),
+            adapts: usual.adapts && options.release_threshold.is_none(),
+            chunk_bytes,
+            largest_carved: if options.smallest_allocation > 0 { chunk_bytes } else { usual.largest_carved },
+            is_paged: is_paged || usual.is_paged,
         });
         Ok(Self::listed(&mut context.memory.pools.lock(), context, id, Some(options)))
     }
@@ -141,14 +156,16 @@ impl Pool {
     pub fn set_release_threshold(&self, bytes: usize) -> Result<()> {
         let memory = self.memory()?;
         memory.allocator.set_keep(self.core.id, bytes);
-        memory.tidy();
+        memory.note_wait();
         Ok(())
     }
 
     /// Gives unused memory back to the driver, leaving at least `least_reserved` bytes reserved.
-    /// The driver may wait for running work.
+    /// It may wait for running work.
     pub fn trim(&self, least_reserved: usize) -> Result<()> {
-        self.memory()?.allocator.trim(self.core.id, least_reserved);
+        let memory = self.memory()?;
+        memory.clear_quarantine();
+        memory.allocator.trim(self.core.id, least_reserved);
         Ok(())
     }
 

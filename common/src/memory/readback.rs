@@ -5,12 +5,11 @@
 //! that did would never end. So urox does the waiting itself.
 #![allow(unsafe_code)]
 
-use parking_lot::Mutex;
-
 use super::Memory;
 use crate::driver::{Address, Command, MemoryKind};
 use crate::operation::Sink;
 use crate::queue::Submission;
+use crate::sync::Mutex;
 use crate::{Device, Result};
 
 /// A copy up to this size lands in pinned memory, so that it can be queued before the wait.

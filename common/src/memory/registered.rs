@@ -43,7 +43,7 @@ impl Context {
             || self.memory.kind_of(device, end - 1)?.is_some();
         ensure!(!is_known, InvalidValue, "the {bytes} bytes at {address:#x} overlap allocated or registered memory");
         // SAFETY: the caller vouches for the range.
-        device.call(|driver| unsafe { driver.register_host(device.id(), address, bytes) })?;
+        device.call_with_room(|driver| unsafe { driver.register_host(device.id(), address, bytes) })?;
         self.memory.registered.lock().0.insert(address, (bytes, device.clone()));
         Ok(())
     }

@@ -1,21 +1,35 @@
 //! The driver, as the pools' [`Storage`].
 #![allow(unsafe_code)]
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
-use super::devices;
 use super::policy::{Place, Storage};
+use super::{devices, tuning};
 use crate::driver::{Address, Capabilities, DeviceId, Driver, MemoryKind, Protection, RawPages, VirtualMemory};
+use crate::runtime::Runtime;
+use crate::stream::{Activity, IfBusy};
 use crate::{Device, Platform, Result, error};
 
 pub(super) struct DriverStorage {
     platform: Platform,
+    runtime: Arc<Runtime>,
     page_bytes: usize,
 }
 
 impl DriverStorage {
-    pub fn new(platform: &Platform, page_bytes: usize) -> Self {
-        Self { platform: platform.clone(), page_bytes }
+    pub fn new(runtime: &Arc<Runtime>, page_bytes: usize) -> Self {
+        Self { platform: runtime.devices()[0].platform().clone(), runtime: runtime.clone(), page_bytes }
+    }
+
+    /// The context's devices in use whose kernels can touch memory in a place. The vendor's own free waits for those.
+    pub fn users(&self, place: Place) -> impl Iterator<Item = &Arc<Activity>> {
+        let is_user = move |device: &Device| {
+            let can_reach =
+                || place.kind != MemoryKind::Device || devices::guests_of(self.device(place.device)).contains(device);
+            device.id() == place.device || (device.is_in_use() && can_reach())
+        };
+        self.runtime.activities().filter(move |activity| is_user(activity.device()))
     }
 
     pub fn device(&self, id: DeviceId) -> &Device {
@@ -53,29 +67,42 @@ impl Device {
     }
 }
 
-fn virtual_memory(driver: &dyn Driver) -> Result<&dyn VirtualMemory> {
+pub(super) fn virtual_memory(driver: &dyn Driver) -> Result<&dyn VirtualMemory> {
     driver.virtual_memory().ok_or_else(|| error!(Unsupported, "this adapter does not support virtual memory"))
 }
 
 impl Storage for DriverStorage {
     fn allocate(&self, place: Place, bytes: usize) -> Result<Address> {
-        self.device(place.device).call(|driver| driver.allocate(place.device, place.kind, bytes))
+        self.platform.keeping_current(|| {
+            self.users(place).for_each(|activity| _ = activity.prepare());
+            self.device(place.device).call(|driver| driver.allocate(place.device, place.kind, bytes))
+        })
     }
 
-    fn free(&self, place: Place, address: Address) {
+    fn free(&self, Place { kind, device }: Place, address: Address, may_wait: bool) {
         // SAFETY: the policy frees only what it allocated, once, and when no work can touch it.
-        self.device(place.device).clean_up(|driver| unsafe { driver.free(place.device, place.kind, address) });
+        let free = |driver: &dyn Driver| unsafe {
+            if may_wait {
+                driver.free(device, kind, address)
+            } else {
+                driver.free_without_waiting(device, kind, address)
+            }
+        };
+        self.platform.keeping_current(|| self.device(device).clean_up(free));
     }
 
-    /// Device memory runs out with an error. Host and shared memory do not: a program that ran far
-    /// ahead of its frees would meet the system's killer instead.
-    fn most_retired(&self, place: Place) -> usize {
-        let bytes = match place.kind {
-            MemoryKind::Device => return usize::MAX,
-            MemoryKind::Host => host_memory_bytes(),
-            MemoryKind::Shared => host_memory_bytes().min(self.device(place.device).info().memory_bytes),
-        };
-        (bytes / 4) as usize
+    fn frees_at_once(&self, place: Place) -> bool {
+        self.platform.driver().can_free_without_waiting(place.device, place.kind)
+    }
+
+    fn synchronize(&self, place: Place, patience: Duration) -> bool {
+        self.platform
+            .keeping_current(|| self.users(place).all(|user| user.synchronize(IfBusy::Wait(patience)).is_some()))
+    }
+
+    fn most_retired(&self, place: Place) -> [usize; 2] {
+        let device = self.device(place.device);
+        [tuning::usual_keep(device, place.kind), (tuning::capacity(device, place.kind) / 4) as usize]
     }
 
     fn page_bytes(&self, device: DeviceId) -> Result<Option<usize>> {
@@ -85,6 +112,7 @@ impl Storage for DriverStorage {
     }
 
     fn reserve(&self, device: DeviceId, bytes: usize) -> Result<Address> {
+        self.users(Place { kind: MemoryKind::Device, device }).for_each(|activity| _ = activity.prepare());
         self.device(device).call_virtual(|memory| memory.reserve(device, 0, bytes))
     }
 
@@ -109,9 +137,10 @@ impl Storage for DriverStorage {
 
     fn unmap(&self, device: DeviceId, address: Address, bytes: usize) -> bool {
         // SAFETY: the policy undoes only one mapping of its own, in which no block is live or retired.
-        let attempt = || self.device(device).clean_up_virtual(|memory| unsafe { memory.unmap(device, address, bytes) });
-        // A mapping that stays would hold its pages and its reservation for good.
-        attempt() || attempt()
+        let attempt =
+            |_| self.device(device).clean_up_virtual(|memory| unsafe { memory.unmap(device, address, bytes) });
+        // A mapping that stays would hold its pages and its reservation for good, so it gets two tries.
+        (0..2).any(attempt)
     }
 
     fn grant(&self, device: DeviceId, address: Address, bytes: usize) -> Result<()> {

@@ -2,24 +2,28 @@
 
 use std::sync::OnceLock;
 
-use super::policy::Rules;
+use super::policy::{LARGEST_CARVED, Rules};
 use super::storage::host_memory_bytes;
-use crate::driver::MemoryKind;
+use crate::driver::{Capabilities, MemoryKind};
 use crate::{Device, ensure, settings};
 
 /// The least that a pool asks of the driver. GPUs map in this unit, so two pools share no page.
 pub(super) const CHUNK_BYTES: usize = 2 << 20;
 
-/// Other libraries in the process cannot ask us for our cache, so it is held to a share of memory
+/// Other libraries and processes cannot ask us for our cache, so it is held to a share of memory
 /// that leaves them nearly all, yet holds the temporaries of most steps.
-const DEVICE_SHARE_KEPT: u64 = 8;
-/// Pinned memory is lost to the whole system, so its share is smaller.
-const HOST_SHARE_KEPT: u64 = 32;
+const SHARE_KEPT: u64 = 32;
+/// The host's memory is the whole system's, and running out of it kills a process.
+const MOST_KEPT_ON_HOST: u64 = 1 << 30;
+/// Where device memory is the host's, a new block costs little more than a cached one.
+const MOST_KEPT_IF_INTEGRATED: u64 = 256 << 20;
 
 pub(super) struct Tuning {
     /// It is rounded up to the device's granule.
     pub page_bytes: usize,
     pub pages: usize,
+    /// Either setting of pages asks for them.
+    is_paged: bool,
     pub heap_bytes: Option<usize>,
     keep: Option<usize>,
 }
@@ -34,9 +38,11 @@ impl Tuning {
                 Ok(bytes)
             });
             let keep = settings::size("UROX_POOL_KEEP");
+            let pages = settings::count("UROX_POOL_PAGES").filter(|_| keep != Some(0)).unwrap_or(0);
             Self {
                 page_bytes: page_bytes.unwrap_or(CHUNK_BYTES),
-                pages: settings::count("UROX_POOL_PAGES").filter(|_| keep != Some(0)).unwrap_or(0),
+                pages,
+                is_paged: page_bytes.is_some() || pages > 0,
                 heap_bytes: settings::size("UROX_DEVICE_HEAP"),
                 keep,
             }
@@ -45,14 +51,33 @@ impl Tuning {
 
     /// The rules of a device's default pool for one kind of memory.
     pub fn rules(&self, device: &Device, kind: MemoryKind) -> Rules {
-        let on_device = device.info().memory_bytes / DEVICE_SHARE_KEPT;
-        let on_host = || host_memory_bytes() / HOST_SHARE_KEPT;
-        let keep = self.keep.unwrap_or_else(|| match kind {
-            MemoryKind::Device => on_device as usize,
-            MemoryKind::Host => on_host() as usize,
-            MemoryKind::Shared => on_device.min(on_host()) as usize,
-        });
-        let largest_pooled = if self.keep == Some(0) { 0 } else { usize::MAX };
-        Rules { limit: usize::MAX, keep, largest_pooled, chunk_bytes: CHUNK_BYTES }
+        Rules {
+            limit: usize::MAX,
+            keep: self.keep.unwrap_or_else(|| usual_keep(device, kind)),
+            adapts: self.keep.is_none(),
+            largest_pooled: if self.keep == Some(0) { 0 } else { usize::MAX },
+            chunk_bytes: CHUNK_BYTES,
+            largest_carved: LARGEST_CARVED,
+            is_paged: self.is_paged,
+        }
     }
+}
+
+/// How much memory of a kind there is. An integrated device knows how much of the host's the process may have.
+pub(super) fn capacity(device: &Device, kind: MemoryKind) -> u64 {
+    match kind {
+        MemoryKind::Host if !device.has(Capabilities::INTEGRATED) => host_memory_bytes(),
+        MemoryKind::Device => device.info().memory_bytes,
+        _ => device.info().memory_bytes.min(host_memory_bytes()),
+    }
+}
+
+/// The most that a pool caches, unless the user says otherwise.
+pub(super) fn usual_keep(device: &Device, kind: MemoryKind) -> usize {
+    let most = match kind {
+        _ if device.has(Capabilities::INTEGRATED) => MOST_KEPT_IF_INTEGRATED,
+        MemoryKind::Device => u64::MAX,
+        MemoryKind::Host | MemoryKind::Shared => MOST_KEPT_ON_HOST,
+    };
+    (capacity(device, kind) / SHARE_KEPT).min(most) as usize
 }

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use super::policy::{Block, Request};
+use super::policy::{Block, Pressure, Request};
 use super::pool::PoolCore;
 use super::{Memory, Pool};
 use crate::correlation;
@@ -71,12 +71,16 @@ fn zeroes(address: Address, request: &Request) -> Operation<'static> {
 impl Context {
     /// Allocates memory for `device`. Host memory serves every device, whichever is named.
     ///
-    /// It waits for running work only if memory would otherwise run out.
+    /// It waits for running work only if memory would otherwise run out, or if many frees are pending.
     pub fn allocate(&self, device: &Device, allocation: Allocation<'_>) -> Result<Address> {
         device.note_use();
         correlation::call("Context::allocate", || {
             let pool = allocation.pool.map(|pool| pool.core_in(self)).transpose()?;
             let request = self.memory.request(device, &allocation, pool.map(|pool| pool.id))?;
+            // The driver's own allocation would do this, and host memory is no one device's.
+            if allocation.kind != MemoryKind::Host {
+                device.make_current()?;
+            }
             let address = self.memory.serve(&request)?;
             if pool.is_some_and(|pool| pool.zeroed) {
                 let cleared = Queue::new(self, device, QueueFlags::IMMEDIATE).and_then(|queue| {
@@ -91,8 +95,9 @@ impl Context {
         })
     }
 
-    /// Frees an allocation. It returns at once, and the memory is used again only after every
-    /// command so far, on every queue, has ended. Memory from the vendor's own calls is freed too.
+    /// Frees an allocation. The memory is used again only after every command so far has ended, on
+    /// every queue and on other libraries' streams. The call may wait for those libraries, as the
+    /// vendor's own does, but not for urox's queues. Memory from the vendor's own calls is freed too.
     ///
     /// # Safety
     /// The host and later commands do not touch the memory, and nothing else will free it.
@@ -133,7 +138,7 @@ impl Queue {
     /// ended. So a block that this queue has freed serves again without any wait.
     pub fn allocate(&self, allocation: Allocation<'_>, order: Order<'_>) -> Result<(Address, Option<Event>)> {
         correlation::call("Queue::allocate", || {
-            self.device().check_usable()?;
+            self.device().make_current()?;
             let memory = &self.context().memory;
             let pool: Option<Arc<PoolCore>> = match allocation.pool {
                 Some(pool) => Some(pool.core_in(self.context())?.clone()),
@@ -144,15 +149,12 @@ impl Queue {
             let (address, earlier_use) = match memory.allocator.reuse(&request, self.as_raw().addr()) {
                 Some(reused) => {
                     memory.trace_pool(request.pool, request.place);
-                    reused
+                    (reused.0, reused.1.fence.positions()?)
                 }
-                None => (memory.serve(&request)?, Fence::default()),
+                None => (memory.serve(&request)?, Default::default()),
             };
-            let manner = Manner {
-                also_after: earlier_use.positions(),
-                shown_as: Some(("allocate", request.bytes)),
-                ..Manner::default()
-            };
+            let manner =
+                Manner { also_after: &earlier_use, shown_as: Some(("allocate", request.bytes)), ..Manner::default() };
             let event = self.run(order, Traffic::Compute, manner, |submission| match &pool {
                 Some(pool) if pool.zeroed => zeroes(address, &request).lower(submission),
                 _ => Ok(()),
@@ -179,10 +181,13 @@ impl Queue {
             let manner = Manner { joins_all: true, shown_as: Some(("free", block.bytes)), ..Manner::default() };
             let mut last_use = Fence::default();
             let event = self.run(order, Traffic::Compute, manner, |submission| {
-                last_use = submission.writer()?.position()?.into();
+                last_use = submission.fence()?;
                 Ok(())
             })?;
-            memory.free_behind(address, &last_use, Some(self.as_raw().addr()))?;
+            if memory.retire(&block, Some(&last_use.into()), Some(self.as_raw().addr()))? != Pressure::None {
+                memory.tidy();
+            }
+            memory.watch();
             Ok(event)
         })
     }

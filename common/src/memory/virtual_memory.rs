@@ -3,11 +3,11 @@
 
 use std::collections::BTreeMap;
 
-use super::policy::{Place, Relief};
-use super::{MOST_BYTES, Memory};
-use crate::driver::{Address, MemoryKind, Protection, RawPages};
+use super::MOST_BYTES;
+use super::storage::virtual_memory;
+use crate::driver::{Address, Protection, RawPages};
 use crate::handle::{Handle, Object};
-use crate::{Context, Device, ErrorKind, Result, ensure, error, lifecycle};
+use crate::{Context, Device, Result, ensure, error, lifecycle};
 
 /// Device memory with no address of its own. It lives on until its last mapping goes.
 pub type PhysicalMemory = Handle<PhysicalMemoryObject>;
@@ -30,15 +30,7 @@ impl PhysicalMemory {
     /// Creates a multiple of the device's granule. `label` is a front end's own note.
     pub fn new(context: &Context, device: &Device, bytes: usize, label: u32) -> Result<Self> {
         check_granular(context.granule(Some(device))?, 0, bytes)?;
-        let create = || device.call_virtual(|memory| memory.create_pages(device.id(), bytes));
-        let mut pages = create();
-        for relief in [Relief::Cache, Relief::Everything] {
-            if pages.as_ref().is_err_and(|error| error.kind() == ErrorKind::OutOfDeviceMemory) {
-                let place = Place { kind: MemoryKind::Device, device: device.id() };
-                Memory::all_of(device.platform()).iter().for_each(|memory| memory.allocator.relieve(place, relief));
-                pages = create();
-            }
-        }
+        let pages = device.call_with_room(|driver| virtual_memory(driver)?.create_pages(device.id(), bytes));
         Ok(Self::wrap(PhysicalMemoryObject {
             pages: pages?,
             bytes,

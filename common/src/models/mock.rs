@@ -7,12 +7,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::CStr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use crate::driver::*;
-use crate::sync::Mutex;
+use crate::sync::{Mutex, yield_now};
 use crate::{Result, error};
 
-/// Names a command: the address that it prefetches or fills, or the function that it launches.
+/// Names a command: the address that it prefetches or fills, or the argument of its launch.
 pub(crate) type Tag = usize;
 
 #[derive(Default)]
@@ -26,7 +27,16 @@ struct State {
     covers: BTreeMap<usize, BTreeSet<Tag>>,
     predecessors: BTreeMap<Tag, BTreeSet<Tag>>,
     ended: BTreeSet<Tag>,
-    allocations: BTreeSet<Address>,
+    /// Only host memory is real, for the gates of host tasks.
+    allocations: BTreeMap<Address, Vec<u32>>,
+    /// The commands that wait for a word to be set.
+    gates: BTreeMap<Tag, Address>,
+    /// For each graph and executable: its one launch, and the last that it ran.
+    graphs: BTreeMap<usize, (Tag, Option<Tag>)>,
+    graphs_made: usize,
+    /// Whether a stream takes a command only once it is idle.
+    has_full_queues: bool,
+    has_blocked_caller: bool,
 }
 
 impl Ledger {
@@ -46,9 +56,21 @@ impl Ledger {
         self.0.lock().streams_made
     }
 
+    pub(crate) fn graphs_made(&self) -> usize {
+        self.0.lock().graphs_made
+    }
+
+    pub(crate) fn fill_queues(&self) {
+        self.0.lock().has_full_queues = true;
+    }
+
+    pub(crate) fn has_blocked_caller(&self) -> bool {
+        self.0.lock().has_blocked_caller
+    }
+
     pub(crate) fn live_objects(&self) -> usize {
         let state = self.0.lock();
-        state.covers.len() + state.allocations.len()
+        state.covers.len() + state.allocations.len() + state.graphs.len()
     }
 
     fn create(&self, is_stream: bool) -> usize {
@@ -70,8 +92,36 @@ impl Ledger {
     }
 
     fn wait(&self, handle: usize) -> Result<()> {
+        let covered = self.0.lock().covers[&handle].clone();
+        loop {
+            let mut state = self.0.lock();
+            // SAFETY: a gate is a word of host memory, which is freed only after the work that waits for it.
+            let is_open = |gate| unsafe { AtomicU32::from_ptr(gate as *mut u32) }.load(Ordering::SeqCst) != 0;
+            if covered.difference(&state.ended).filter_map(|tag| state.gates.get(tag)).all(|&gate| is_open(gate)) {
+                state.ended.extend(covered);
+                return Ok(());
+            }
+            drop(state);
+            yield_now();
+        }
+    }
+
+    fn add_graph(&self, tag: Tag) -> usize {
         let state = &mut *self.0.lock();
-        state.ended.extend(&state.covers[&handle]);
+        state.last_handle += 1;
+        state.graphs.insert(state.last_handle, (tag, None));
+        state.last_handle
+    }
+
+    fn remove_graph(&self, handle: usize) -> Result<()> {
+        let state = &mut *self.0.lock();
+        let (_, last_run) = state.graphs.remove(&handle).expect("destroyed twice");
+        assert!(last_run.is_none_or(|tag| state.ended.contains(&tag)), "destroyed while it runs");
+        Ok(())
+    }
+
+    fn set_launch(&self, handle: usize, launch: &Launch<'_>) -> Result<()> {
+        self.0.lock().graphs.get_mut(&handle).expect("used after it was destroyed").0 = launch.arguments[0].into();
         Ok(())
     }
 
@@ -83,7 +133,14 @@ impl Ledger {
     }
 
     fn append(&self, stream: usize, tag: Tag) -> Result<()> {
-        let state = &mut *self.0.lock();
+        let mut guard = self.0.lock();
+        if guard.has_full_queues {
+            guard.has_blocked_caller = true;
+            drop(guard);
+            self.wait(stream)?;
+            guard = self.0.lock();
+        }
+        let state = &mut *guard;
         let covered = state.covers.get_mut(&stream).expect("used after it was destroyed");
         assert!(state.predecessors.insert(tag, &*covered | &state.ended).is_none(), "sent twice");
         covered.insert(tag);
@@ -93,7 +150,11 @@ impl Ledger {
 
 pub(crate) struct Mock(pub(crate) Arc<Ledger>);
 
-impl Driver for Mock {}
+impl Driver for Mock {
+    fn graphs(&self) -> Option<&dyn Graphs> {
+        Some(self)
+    }
+}
 
 impl Devices for Mock {
     fn platform_info(&self) -> PlatformInfo {
@@ -107,7 +168,7 @@ impl Devices for Mock {
     fn device_info(&self, _: DeviceId) -> Result<DeviceInfo> {
         Ok(DeviceInfo {
             memory_bytes: 1 << 30,
-            capabilities: Capabilities::BATCHING | Capabilities::FAST_PAGEABLE_COPIES,
+            capabilities: Capabilities::BATCHING | Capabilities::WAIT_VALUE | Capabilities::FAST_PAGEABLE_COPIES,
             ..DeviceInfo::default()
         })
     }
@@ -127,7 +188,21 @@ impl Streams for Mock {
             Command::Prefetch { address, .. } | Command::Fill(Fill { address, .. }) => {
                 self.0.append(stream.handle, address)
             }
-            Command::Launch(launch) => self.0.append(stream.handle, launch.function.handle),
+            Command::Launch(launch) => self.0.append(stream.handle, launch.arguments[0].into()),
+            Command::WaitValue { address, .. } => {
+                let mut state = self.0.0.lock();
+                let tag = usize::MAX - state.gates.len();
+                state.gates.insert(tag, address);
+                drop(state);
+                self.0.append(stream.handle, tag)
+            }
+            Command::Graph(executable) => {
+                let mut state = self.0.0.lock();
+                let (tag, last_run) = state.graphs.get_mut(&executable.handle).expect("used after it was destroyed");
+                let tag = *last_run.insert(*tag);
+                drop(state);
+                self.0.append(stream.handle, tag)
+            }
             _ => Err(error!(Unsupported, "the mock has no tag for {command:?}")),
         }
     }
@@ -172,15 +247,21 @@ impl Events for Mock {
 }
 
 impl Memory for Mock {
-    fn allocate(&self, _: DeviceId, _: MemoryKind, _: usize) -> Result<Address> {
+    fn allocate(&self, _: DeviceId, kind: MemoryKind, bytes: usize) -> Result<Address> {
         let state = &mut *self.0.0.lock();
         state.last_handle += 1;
-        state.allocations.insert(state.last_handle << 32);
-        Ok(state.last_handle << 32)
+        let mut words = vec![0; if kind == MemoryKind::Host { bytes / 4 + 128 } else { 0 }];
+        let address = if words.is_empty() {
+            state.last_handle << 32
+        } else {
+            (words.as_mut_ptr() as Address).next_multiple_of(512)
+        };
+        state.allocations.insert(address, words);
+        Ok(address)
     }
 
     unsafe fn free(&self, _: DeviceId, _: MemoryKind, address: Address) -> Result<()> {
-        assert!(self.0.0.lock().allocations.remove(&address), "freed twice");
+        self.0.0.lock().allocations.remove(&address).expect("freed twice");
         Ok(())
     }
 
@@ -190,6 +271,45 @@ impl Memory for Mock {
 
     fn locate(&self, _: DeviceId, _: Address) -> Result<Option<AllocationInfo>> {
         Ok(None)
+    }
+}
+
+impl Graphs for Mock {
+    fn create_graph(&self, device: DeviceId) -> Result<RawGraph> {
+        Ok(RawGraph { device, handle: self.0.add_graph(0) })
+    }
+
+    unsafe fn destroy_graph(&self, graph: RawGraph) -> Result<()> {
+        self.0.remove_graph(graph.handle)
+    }
+
+    unsafe fn add_node(&self, graph: RawGraph, after: &[RawNode], node: &Node<'_>) -> Result<RawNode> {
+        let (Node::Command(Command::Launch(launch)), []) = (node, after) else { return no_code() };
+        self.0.set_launch(graph.handle, launch).map(|()| RawNode { device: graph.device, handle: 0 })
+    }
+
+    unsafe fn instantiate(&self, graph: RawGraph) -> Result<RawExecutable> {
+        let mut state = self.0.0.lock();
+        state.graphs_made += 1;
+        let (tag, _) = state.graphs[&graph.handle];
+        drop(state);
+        Ok(RawExecutable { device: graph.device, handle: self.0.add_graph(tag) })
+    }
+
+    unsafe fn destroy_executable(&self, executable: RawExecutable) -> Result<()> {
+        self.0.remove_graph(executable.handle)
+    }
+
+    unsafe fn update_launch(&self, executable: RawExecutable, _: RawNode, launch: &Launch<'_>) -> Result<()> {
+        self.0.set_launch(executable.handle, launch)
+    }
+
+    unsafe fn begin_capture(&self, _: RawStream) -> Result<()> {
+        no_code()
+    }
+
+    unsafe fn end_capture(&self, _: RawStream) -> Result<RawGraph> {
+        no_code()
     }
 }
 

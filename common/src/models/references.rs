@@ -6,8 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use loom::cell::UnsafeCell;
 
-use super::{World, check, spawn, submit};
-use crate::watcher::{Watch, Watches};
+use super::{World, check, check_up_to, join_threads, spawn, submit};
 use crate::{Order, QueueFlags, RefCount, Released};
 
 /// Two callers are told that they were last, or the last one misses another's writes.
@@ -54,29 +53,22 @@ fn loom_teardown_in_any_order() {
     });
 }
 
-/// A callback runs early, twice or never because its event and queue were released under it.
+/// A callback runs early, twice or never: because its event and queue were released under it, or
+/// because it came just as the thread ended.
 #[test]
 fn loom_callback_against_release() {
-    check(|world| {
-        let queue = world.queue(QueueFlags::empty());
-        let event = submit(&queue, 1, Order::after(&[])).unwrap();
-        let calls = Arc::new(AtomicUsize::new(0));
-        let (counted, ledger) = (calls.clone(), world.ledger.clone());
-        let callback = Box::new(move |outcome: crate::Result<()>| {
-            counted.fetch_add(if outcome.is_ok() && ledger.has_ended(1) { 1 } else { 100 }, Ordering::Relaxed);
-        });
-        let mut watches = Watches::default();
-        watches.add(Watch { position: event.position().unwrap().into_owned(), callback, context: world.context });
-
-        let watcher = spawn(move || {
-            watches.poll();
-            watches
-        });
-        drop(event);
-        submit(&queue, 2, Order::default());
-        queue.finish().unwrap();
-        drop(queue);
-        watcher.join().unwrap().poll();
-        assert_eq!(calls.load(Ordering::Relaxed), 1);
+    check_up_to(2, |world| {
+        let (queue, calls) = (world.queue(QueueFlags::empty()), Arc::new(AtomicUsize::new(0)));
+        for tag in 1..=2 {
+            let (counted, ledger) = (calls.clone(), world.ledger.clone());
+            let callback = move |outcome: crate::Result<()>| {
+                counted.fetch_add(if outcome.is_ok() && ledger.has_ended(tag) { 1 } else { 100 }, Ordering::Relaxed);
+            };
+            submit(&queue, tag, Order::after(&[])).unwrap().when_complete(callback).unwrap();
+            queue.finish().unwrap();
+        }
+        drop((queue, world));
+        join_threads();
+        assert_eq!(calls.load(Ordering::Relaxed), 2);
     });
 }

@@ -1,30 +1,17 @@
 //! Lowering fills. What a memset cannot do goes to the kernels of `kernels/fill.cu`.
 
-use std::sync::{Arc, OnceLock};
-
-use super::{Place, Sink, span};
+use super::{Place, Region, Sink, copy, span};
 use crate::buffer::Access;
-use crate::driver::{Command, Fill, Launch, Parameter, RawFunction};
-use crate::native::{NativeFunction, NativeModule};
-use crate::program::cache;
-use crate::{Device, ErrorKind, FILL_KERNELS, Result, ensure, error};
+use crate::driver::{Command, Fill, Launch, RawFunction};
+use crate::stream::FILL_PARAMETERS as PARAMETERS;
+use crate::{Result, ensure, error};
 
 /// The longest pattern that the kernels take.
-const KERNEL_PATTERN: usize = 256;
+const KERNEL_PATTERN: usize = PARAMETERS[3].bytes as usize;
 const GROUP_ITEMS: usize = 256;
 /// Work-groups for each compute unit: enough to fill the memory pipes, and few enough that each
 /// work-item gathers its bytes once for many stores.
 const GROUPS_PER_UNIT: usize = 8;
-
-/// The kernels' parameters: to, width, length, pattern, and for rows also rows and pitch.
-const PARAMETERS: [Parameter; 6] = [
-    Parameter { offset: 0, bytes: 8 },
-    Parameter { offset: 8, bytes: 8 },
-    Parameter { offset: 16, bytes: 4 },
-    Parameter { offset: 20, bytes: KERNEL_PATTERN as u32 },
-    Parameter { offset: 280, bytes: 8 },
-    Parameter { offset: 288, bytes: 8 },
-];
 
 pub(super) fn rows(
     sink: &mut impl Sink,
@@ -81,15 +68,39 @@ fn emit(sink: &mut impl Sink, fill: Fill<'_>) -> Result<()> {
     if fill.rows == 1 && matches!(length, 1 | 2 | 4) && fill.address.is_multiple_of(length) {
         return sink.push(&Command::Fill(fill));
     }
-    let Some(image) = target.device.platform().driver().fill_kernels(target.device.id()) else {
+    if target.device.platform().driver().fill_kernels(target.device.id()).is_none() {
         return sink.push(&Command::Fill(fill));
-    };
+    }
+    let activity = target.context.runtime.state(target.slot).streams.activity();
+    if !activity.has_implicit_waits() {
+        activity.kernels.load(target.device);
+    }
+    let Some(function) = activity.kernels.fill(fill.rows > 1) else { return emit_as_copies(sink, fill) };
     if length > KERNEL_PATTERN {
         return emit_in_pieces(sink, fill);
     }
-    let function = target.context.runtime.state(target.slot).fill_kernels.get(target.device, image, fill.rows > 1)?;
     let most_groups = target.device.info().compute_units.max(1) as usize * GROUPS_PER_UNIT;
     launch(sink, function, fill, most_groups)
+}
+
+/// Without the kernels, memsets write the pattern once, and each copy doubles what there is.
+fn emit_as_copies(sink: &mut impl Sink, Fill { address, pattern, width, rows, pitch }: Fill<'_>) -> Result<()> {
+    let (mut done, once) = (0, pattern.len().min(width));
+    while done < once {
+        let bytes = if (address + done).is_multiple_of(4) && once - done >= 4 { 4 } else { 1 };
+        let pattern = &pattern[done..done + bytes];
+        sink.push(&Command::Fill(Fill { address: address + done, pattern, width: bytes, rows: 1, pitch: bytes }))?;
+        done += bytes;
+    }
+    while done < width {
+        sink.push(&Command::Copy { to: address + done, from: address, bytes: done.min(width - done) })?;
+        done *= 2;
+    }
+    let from_row =
+        |row| Region { base: Place::Address(address), origin: [0, row, 0], row_pitch: pitch, slice_pitch: 0 };
+    let mut counts = (0..).map(|doublings| 1 << doublings).take_while(|&done| done < rows);
+    counts
+        .try_for_each(|done: usize| copy::rect(sink, &from_row(done), &from_row(0), [width, done.min(rows - done), 1]))
 }
 
 /// Each piece of a long pattern is a column of its own, with the pattern's length as its pitch.
@@ -159,36 +170,6 @@ fn shortest_period(pattern: &[u8]) -> &[u8] {
 
 fn greatest_common_divisor(a: usize, b: usize) -> usize {
     if b == 0 { a } else { greatest_common_divisor(b, a % b) }
-}
-
-/// The fill kernels on one device, loaded at their first use: for one row, and for several.
-#[derive(Default)]
-pub(crate) struct FillKernels(OnceLock<[NativeFunction; 2]>);
-
-impl FillKernels {
-    fn get(&self, device: &Device, image: &[u8], several_rows: bool) -> Result<RawFunction> {
-        let kernels = match self.0.get() {
-            Some(kernels) => kernels,
-            None => {
-                let loaded = Self::load(device, image)?;
-                self.0.get_or_init(|| loaded)
-            }
-        };
-        Ok(kernels[usize::from(several_rows)].for_launch())
-    }
-
-    fn load(device: &Device, image: &[u8]) -> Result<[NativeFunction; 2]> {
-        let (module, _) = match NativeModule::load(device, image, &[]) {
-            Err(error) if error.kind() == ErrorKind::InvalidBinary => {
-                NativeModule::load(device, &cache::compile(device, FILL_KERNELS, &[])?.binary, &[])
-            }
-            loaded => loaded,
-        }?;
-        let module = Arc::new(module);
-        let find =
-            |name| module.function(name)?.ok_or_else(|| error!(InvalidBinary, "the adapter's fill image lacks {name}"));
-        Ok([find("urox_fill")?, find("urox_fill_rows")?])
-    }
 }
 
 #[cfg(all(test, not(loom)))]

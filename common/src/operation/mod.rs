@@ -5,8 +5,6 @@
 mod copy;
 mod fill;
 
-pub(crate) use fill::FillKernels;
-
 use crate::buffer::{Access, BufferRange};
 use crate::driver::{Address, Advice, Capabilities, Command, MemoryKind};
 use crate::kernel::KernelLaunch;

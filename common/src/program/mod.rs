@@ -149,7 +149,7 @@ impl Program {
         correlation::call("Program::build", || {
             self.attempt(devices, options, |device, build, options| {
                 self.compile_source(device, build, options)?;
-                build.load(device, options)
+                build.load(&self.context, device, options)
             })
         })
     }
@@ -186,12 +186,12 @@ impl Program {
                 [only] => only.clone(),
                 several => {
                     let images: Vec<&[u8]> = several.iter().map(AsRef::as_ref).collect();
-                    let compiled = device.call(|driver| driver.link(device.id(), &images, options))?;
+                    let compiled = device.call_with_room(|driver| driver.link(device.id(), &images, options))?;
                     build.info.log = compiled.log;
                     compiled.binary.into()
                 }
             };
-            build.load(device, options)
+            build.load(context, device, options)
         });
         Ok((linked, outcome))
     }
@@ -302,10 +302,14 @@ impl Program {
 }
 
 impl Build {
-    fn load(&mut self, device: &Device, options: &[&str]) -> Result<BuildStatus> {
+    fn load(&mut self, context: &Context, device: &Device, options: &[&str]) -> Result<BuildStatus> {
         // An imported module has no image, and is built already.
         if !self.info.binary.is_empty() || self.modules.is_empty() {
+            let activity = context.runtime.state(context.runtime.slot(device)?).streams.activity();
+            activity.outwait_host_tasks(std::time::Duration::MAX)?;
             let (module, log) = NativeModule::load(device, &self.info.binary, options)?;
+            device.note_use();
+            activity.note_load();
             self.modules.push(Arc::new(module));
             self.info.log.push_str(&log);
         }
@@ -315,10 +319,11 @@ impl Build {
 
 impl Drop for ProgramObject {
     fn drop(&mut self) {
-        let modules: Vec<_> =
-            self.builds.iter_mut().flat_map(|build| std::mem::take(&mut build.get_mut().modules)).collect();
-        if !modules.is_empty() {
-            self.context.runtime.retire(modules);
+        for (device, build) in self.devices.iter().zip(&mut self.builds) {
+            let modules = std::mem::take(&mut build.get_mut().modules);
+            if !modules.is_empty() {
+                self.context.runtime.unload(device, modules);
+            }
         }
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{Lanes, Queue, QueueFlags, QueueObject};
 use crate::driver::Capabilities;
-use crate::stream::{BatchCounts, Stream};
+use crate::stream::{Activity, BatchCounts, Purpose, Stream};
 use crate::{Result, error, lifecycle, settings};
 
 /// Whether a queue batches if its flags do not say.
@@ -20,7 +20,7 @@ fn parse_mode(text: &str) -> Result<bool> {
 }
 
 /// Turns batching on if a new queue is to have it, and says whether it did.
-pub(super) fn begin(lanes: &Lanes, flags: QueueFlags) -> bool {
+pub(super) fn begin(lanes: &Lanes, flags: QueueFlags, activity: &Activity) -> bool {
     let Lanes::InOrder(stream) = lanes else { return false };
     // Times belong to single launches, and the default stream's users expect to see all earlier work.
     let stays_direct = QueueFlags::IMMEDIATE
@@ -33,6 +33,7 @@ pub(super) fn begin(lanes: &Lanes, flags: QueueFlags) -> bool {
         && stream.device().has(Capabilities::BATCHING);
     if is_batched {
         stream.set_batching(true);
+        activity.order_graphs(Purpose::Batches);
     }
     is_batched
 }
@@ -42,7 +43,9 @@ impl Queue {
     /// caller that is slow between launches. A pause of half as long ends a burst.
     pub fn set_batch_delay(&self, delay: Duration) {
         let nanos = u64::try_from(delay.as_nanos()).unwrap_or(u64::MAX);
-        self.batched_stream().inspect(|stream| stream.set_batch_delay(nanos));
+        if let Some(stream) = self.batched_stream() {
+            stream.set_batch_delay(nanos);
+        }
     }
 
     /// What batched submission has done on this queue. All zero if it submits directly.
@@ -55,11 +58,13 @@ impl Queue {
 impl QueueObject {
     /// Fails, once, if the driver refused a gathered launch.
     pub(super) fn report_failure(&self) -> Result<()> {
-        self.batched_stream().map_or(Ok(()), |stream| stream.report_failure(u64::MAX))
+        self.batched_stream().map_or(Ok(()), |stream| stream.report_failure())
     }
 
     pub(super) fn end_batching(&self) {
-        self.batched_stream().inspect(|stream| stream.set_batching(false));
+        if let Some(stream) = self.batched_stream() {
+            stream.set_batching(false);
+        }
     }
 
     fn batched_stream(&self) -> Option<&Arc<Stream>> {

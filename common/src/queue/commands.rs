@@ -51,6 +51,8 @@ impl Queue {
         if any_queue_records() && self.records(order)? {
             return self.record(None, order, manner);
         }
+        // It may need no driver call, which would have done this.
+        self.device.make_current()?;
         self.run(order, Traffic::Compute, manner, |_| Ok(()))
     }
 

@@ -10,9 +10,10 @@ use crate::correlation::Call;
 use crate::stream::{Position, Stream, StreamKind, StreamPool};
 use crate::sync::{Mutex, MutexGuard};
 
-/// The most streams that an out-of-order queue has for each sort of [`Traffic`]. More would overlap
-/// little more, and a barrier costs three driver calls for each.
-const MOST_STREAMS: [usize; 2] = if cfg!(loom) { [2, 1] } else { [4, 2] };
+/// The most streams that an out-of-order queue has for each sort of [`Traffic`]. A GPU runs up to 128 kernels at once.
+const MOST_STREAMS: [usize; 2] = if cfg!(loom) { [2, 1] } else { [128, 64] };
+/// How many of its streams' handles it gives out. Each of those counts as busy from then on.
+const MOST_EXPOSED: usize = 4;
 
 /// The positions that a command waits for.
 pub(super) type Dependencies<'a> = SmallVec<[Cow<'a, Position>; 8]>;
@@ -41,13 +42,30 @@ pub(super) struct Spread {
 #[derive(Default)]
 struct Choice {
     /// For each sort of traffic. They are made when all others are busy.
-    streams: [SmallVec<[Arc<Stream>; 4]>; 2],
+    streams: [SmallVec<[Member; 4]>; 2],
     turn: usize,
     /// Every command depends on it. A stream that has waited for it once skips it after.
     barrier: Option<Position>,
 }
 
+struct Member {
+    stream: Arc<Stream>,
+    /// The position up to which the standing barrier has waited for it.
+    behind_barrier: u64,
+}
+
+impl Member {
+    /// Whether a new command would wait for nothing there but the standing barrier, as far as is known.
+    fn looks_free(&self) -> bool {
+        self.stream.looks_idle() || (self.stream.submitted() == self.behind_barrier && !self.stream.is_exposed())
+    }
+}
+
 impl Lanes {
+    pub(super) fn is_borrowed(&self) -> bool {
+        matches!(self, Self::InOrder(stream) if stream.is_borrowed())
+    }
+
     pub(super) fn out_of_order(kind: StreamKind) -> Self {
         Self::OutOfOrder(Box::new(Spread { kind, choice: Mutex::default(), barrier_turn: Mutex::new(()) }))
     }
@@ -55,7 +73,9 @@ impl Lanes {
     pub(super) fn streams(&self) -> SmallVec<[Arc<Stream>; 6]> {
         match self {
             Self::InOrder(stream) => smallvec![stream.clone()],
-            Self::OutOfOrder(spread) => spread.choice.lock().streams.iter().flatten().cloned().collect(),
+            Self::OutOfOrder(spread) => {
+                spread.choice.lock().streams.iter().flatten().map(|it| it.stream.clone()).collect()
+            }
         }
     }
 
@@ -76,18 +96,26 @@ impl Lanes {
     /// The stream whose native handle others get. It is behind the standing barrier.
     pub(super) fn for_others(&self, pool: &StreamPool) -> Result<Arc<Stream>> {
         let mut after = Dependencies::new();
-        let stream = self.choose(pool, Traffic::Compute, &mut after)?.into_owned();
+        let stream = match self {
+            Self::InOrder(stream) => stream.clone(),
+            Self::OutOfOrder(spread) => spread.choose_for_others(pool, &mut after)?,
+        };
         for position in &after {
             position.prepare_for(&stream)?;
-            stream.write(&Call::begin()).wait_for(position)?;
+            let mut writer = stream.write(&Call::begin());
+            writer.wait_for(position).and_then(|()| writer.seal())?;
         }
         Ok(stream)
     }
 
-    /// Adds every command so far to a command's dependencies.
+    /// Adds every command so far to a command's dependencies, but for those that the standing barrier covers.
     pub(super) fn depend_on_all(&self, after: &mut Dependencies<'_>) -> Result<()> {
-        if let Self::OutOfOrder(_) = self {
-            for stream in self.streams() {
+        if let Self::OutOfOrder(spread) = self {
+            let choice = spread.choice.lock();
+            let busy = choice.streams.iter().flatten().filter(|member| !member.looks_free());
+            let busy: SmallVec<[_; 8]> = busy.map(|member| member.stream.clone()).collect();
+            drop(choice);
+            for stream in busy {
                 after.extend(stream.tail()?.map(Cow::Owned));
             }
         }
@@ -103,31 +131,58 @@ impl Lanes {
     }
 }
 
+impl Choice {
+    fn add_barrier(&mut self, after: &mut Dependencies<'_>) {
+        self.barrier.take_if(|barrier| barrier.looks_complete());
+        after.extend(self.barrier.clone().map(Cow::Owned));
+    }
+
+    fn next_turn(&mut self) -> usize {
+        self.turn = self.turn.wrapping_add(1);
+        self.turn
+    }
+}
+
 impl Spread {
     fn choose(&self, pool: &StreamPool, traffic: Traffic, after: &mut Dependencies<'_>) -> Result<Arc<Stream>> {
         let mut choice = self.choice.lock();
-        let Choice { streams, turn, barrier } = &mut *choice;
-        barrier.take_if(|barrier| barrier.looks_complete());
-        after.extend(barrier.clone().map(Cow::Owned));
+        choice.add_barrier(after);
 
         // Following a dependency onto its stream needs no wait, and holds nothing else up.
-        let unfinished = after.iter().filter(|position| !position.looks_complete());
-        let mut followed =
-            unfinished.filter_map(|position| streams.iter().flatten().find(|stream| position.is_end_of(stream)));
-        if let Some(stream) = followed.next() {
-            return Ok(stream.clone());
+        let members = || choice.streams.iter().flatten();
+        let mut unfinished = after.iter().filter(|position| !position.looks_complete());
+        let followed = unfinished.find_map(|position| members().find(|member| position.is_end_of(&member.stream)));
+        // The first streams are preferred, so that a few of them keep their graphs in use.
+        let members = &choice.streams[traffic as usize];
+        let free = followed
+            .or_else(|| members.iter().find(|member| member.looks_free()))
+            .or_else(|| members.iter().find(|member| !member.stream.is_exposed() && member.stream.poll()));
+        if let Some(member) = free {
+            return Ok(member.stream.clone());
         }
-        let streams = &mut streams[traffic as usize];
-        if let Some(idle) = streams.iter().find(|stream| stream.looks_idle()) {
-            return Ok(idle.clone());
-        }
-        if streams.len() < MOST_STREAMS[traffic as usize] {
+        let count = members.len();
+        if count < MOST_STREAMS[traffic as usize] {
             let stream = pool.take(self.kind)?;
-            streams.push(stream.clone());
+            choice.streams[traffic as usize].push(Member { stream: stream.clone(), behind_barrier: 0 });
             return Ok(stream);
         }
-        let stream = streams[*turn % streams.len()].clone();
-        *turn = turn.wrapping_add(1);
+        let turn = choice.next_turn();
+        Ok(choice.streams[traffic as usize][turn % count].stream.clone())
+    }
+
+    fn choose_for_others(&self, pool: &StreamPool, after: &mut Dependencies<'_>) -> Result<Arc<Stream>> {
+        let mut choice = self.choice.lock();
+        let turn = choice.next_turn();
+        let members = choice.streams.iter().flatten();
+        let exposed: SmallVec<[_; MOST_EXPOSED]> = members.map(|it| &it.stream).filter(|it| it.is_exposed()).collect();
+        if exposed.len() < MOST_EXPOSED {
+            drop(exposed);
+            drop(choice);
+            return self.choose(pool, Traffic::Compute, after);
+        }
+        let stream = exposed[turn % exposed.len()].clone();
+        drop(exposed);
+        choice.add_barrier(after);
         Ok(stream)
     }
 }
@@ -139,8 +194,13 @@ pub(super) struct BarrierTurn<'a> {
 }
 
 impl BarrierTurn<'_> {
-    /// Makes every later command wait for `position`.
-    pub(super) fn stand_at(self, position: Position) {
-        self.spread.choice.lock().barrier = Some(position);
+    /// Makes every later command wait for `position`, which has waited for `after`.
+    pub(super) fn stand_at(self, position: Position, after: &[Cow<'_, Position>]) {
+        let mut choice = self.spread.choice.lock();
+        for member in choice.streams.iter_mut().flatten() {
+            let own = after.iter().filter(|earlier| earlier.is_on(&member.stream)).filter_map(|it| it.place());
+            member.behind_barrier = own.map(|(_, at)| at).fold(member.behind_barrier, u64::max);
+        }
+        choice.barrier = Some(position);
     }
 }

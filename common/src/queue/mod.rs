@@ -9,7 +9,6 @@ mod submission;
 
 use std::cell::Cell;
 
-pub(crate) use host_task::is_in_host_task;
 pub use submission::Order;
 pub(crate) use submission::{Manner, Submission};
 
@@ -17,10 +16,10 @@ use crate::correlation;
 use crate::driver::Priority;
 use crate::graph::Recordings;
 use crate::handle::{Handle, Object};
-use crate::native::{NativeStream, Ownership};
+use crate::native::{NativeStream, Ownership, ended};
 use crate::runtime::DeviceState;
-use crate::stream::StreamKind;
-use crate::{Context, Device, Result, ensure};
+use crate::stream::{StreamKind, is_in_host_task};
+use crate::{Context, Device, Result, ensure, lifecycle};
 use host_task::HostTasks;
 use lanes::Lanes;
 pub(crate) use lanes::Traffic;
@@ -99,7 +98,7 @@ impl Queue {
     pub fn new(context: &Context, device: &Device, flags: QueueFlags) -> Result<Self> {
         correlation::call("Queue::new", || {
             let (slot, kind) = (context.runtime.slot(device)?, flags.stream_kind()?);
-            device.check_usable()?;
+            device.make_current()?;
             let lanes = match flags.contains(QueueFlags::OUT_OF_ORDER) {
                 true => Lanes::out_of_order(kind),
                 false => Lanes::InOrder(context.runtime.state(slot).streams.take(kind)?),
@@ -132,9 +131,9 @@ impl Queue {
         let device = context.devices()[slot].clone();
         device.note_use();
         Self::wrap(QueueObject {
-            is_batched: batching::begin(&lanes, flags),
+            is_batched: batching::begin(&lanes, flags, context.runtime.state(slot).streams.activity()),
             lanes,
-            host_tasks: HostTasks::default(),
+            host_tasks: HostTasks::new(),
             recordings: Recordings::default(),
             context: context.clone(),
             device,
@@ -171,10 +170,10 @@ impl Queue {
     /// Waits for every command so far.
     pub fn finish(&self) -> Result<()> {
         correlation::call("Queue::finish", || {
-            self.device.check_usable()?;
-            self.lanes.streams().iter().try_for_each(|stream| stream.finish())?;
+            self.finish_streams()?;
             self.context.runtime.collect();
-            self.context.memory.tidy();
+            self.context.memory.note_wait();
+            self.device.make_current()?;
             self.report_failure()
         })
     }
@@ -182,9 +181,13 @@ impl Queue {
     /// Whether every command so far has ended. It never blocks.
     pub fn is_idle(&self) -> Result<bool> {
         correlation::call("Queue::is_idle", || {
-            self.device.check_usable()?;
-            let is_idle = self.lanes.streams().iter().try_fold(true, |idle, stream| Ok(idle && stream.is_idle()?));
-            self.report_failure().and(is_idle)
+            lifecycle::check_not_forked()?;
+            for stream in self.lanes.streams() {
+                if !ended(stream.is_idle())? {
+                    return self.report_failure().map(|()| false);
+                }
+            }
+            self.device.check_usable().and(self.report_failure()).map(|()| true)
         })
     }
 
@@ -194,7 +197,7 @@ impl Queue {
         if let Some((_, stream)) = NATIVE_COMMAND.get().filter(|&(queue, _)| queue == self.as_raw().addr()) {
             return Ok(stream);
         }
-        self.device.check_usable()?;
+        self.device.make_current()?;
         self.lanes.for_others(&self.state().streams)?.expose()
     }
 
@@ -219,10 +222,23 @@ impl QueueObject {
     fn state(&self) -> &DeviceState {
         self.context.runtime.state(self.slot)
     }
+
+    /// Waits for every stream, even if one fails: on a lost device the others may still be running.
+    fn finish_streams(&self) -> Result<()> {
+        lifecycle::check_not_forked()?;
+        self.lanes.streams().iter().map(|stream| stream.finish()).fold(Ok(()), Result::and)
+    }
 }
 
 impl Drop for QueueObject {
     fn drop(&mut self) {
+        if self.context.runtime.releases_wait()
+            && !self.lanes.is_borrowed()
+            && !lifecycle::is_exiting()
+            && !is_in_host_task()
+        {
+            _ = self.finish_streams();
+        }
         self.end_batching();
         self.host_tasks.free_gates(&self.context.memory);
         self.lanes.streams().into_iter().for_each(|stream| self.state().streams.give_back(stream));

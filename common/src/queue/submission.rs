@@ -12,7 +12,7 @@ use crate::driver::{Address, Capabilities, Command, RawStream};
 use crate::graph::any_queue_records;
 use crate::intake::CommandKind;
 use crate::operation::{Sink, Target};
-use crate::stream::{Position, Start, Stream, Writer};
+use crate::stream::{Fence, Position, Start, Stream, Writer};
 use crate::{Event, Result, ensure};
 
 /// When a command runs, and what its caller gets back.
@@ -92,10 +92,10 @@ impl Queue {
         submission.writer = None;
         let Some(end) = end? else { return Ok(None) };
         if let Some(barrier) = barrier {
-            barrier.stand_at(end.clone());
+            barrier.stand_at(end.clone(), after);
         }
         if order.blocking {
-            end.wait().and_then(|()| end.report_failure())?;
+            end.wait().and_then(|()| end.outcome())?;
         }
         Ok(order.event.then(|| Event::at(self, end, order.label, is_timed)))
     }
@@ -124,7 +124,7 @@ impl Queue {
         let stream = self.lanes.choose(&self.state().streams, traffic, after)?;
         after.iter().try_for_each(|position| position.prepare_for(&stream))?;
         // A wait list is a wait too: nothing may build on a launch that never ran.
-        after[..listed].iter().try_for_each(|position| position.report_failure())?;
+        after[..listed].iter().try_for_each(|position| position.outcome())?;
         Ok(stream)
     }
 
@@ -188,6 +188,11 @@ impl<'a> Submission<'a> {
         self.write_after(positions).map(drop)
     }
 
+    /// The end of the call's commands so far.
+    pub(crate) fn fence(&mut self) -> Result<Fence> {
+        Ok(Fence::at(self.stream, self.writer()?.position()?))
+    }
+
     /// Blocks, with the stream unlocked, until everything before the call's next command has run.
     pub(crate) fn wait_for_turn(&mut self) -> Result<()> {
         let turn = self.writer()?.attached_position()?;
@@ -203,10 +208,10 @@ impl<'a> Submission<'a> {
         work: impl FnOnce(RawStream) -> Result<()>,
     ) -> Result<()> {
         let begun = self.writer()?.begin_record();
-        self.writer()?.advance()?;
+        self.writer()?.begin_unlocked()?;
         self.writer = None;
         let outcome = work(RawStream { device: self.queue.device.id(), handle: self.stream.native_handle() });
-        self.writer()?.advance().and(outcome)?;
+        self.writer.insert(self.stream.write(self.call)).end_unlocked().and(outcome)?;
         if begun.is_some() {
             let what = what();
             self.writer()?.end_record(begun, what);
@@ -267,7 +272,8 @@ impl Submission<'_> {
 
     fn push_copy(&mut self, command: &Command<'_>, to: Address, from: Address) -> Result<()> {
         let (queue, stream) = (self.queue, self.stream);
-        if queue.context.memory.holds(to) && queue.context.memory.holds(from) {
+        // A capture takes any copy as a node, and has no work that could be waited for.
+        if (queue.context.memory.holds(to) && queue.context.memory.holds(from)) || stream.is_captured() {
             return self.writer()?.enqueue(command);
         }
         queue.outwait_host_tasks(self, from)?;

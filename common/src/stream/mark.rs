@@ -74,6 +74,8 @@ pub(super) struct Mark {
     pub(super) end: PooledEvent,
     /// Set under the stream's lock.
     is_recorded: AtomicBool,
+    /// It was recorded into another library's capture, where it orders nodes and never completes.
+    pub(super) is_captured: AtomicBool,
     pub(super) timing: Option<Timing>,
 }
 
@@ -95,7 +97,24 @@ impl Mark {
     /// A mark for an event that someone else records.
     pub(super) fn foreign(event: NativeEvent) -> Handle<Self> {
         let end = PooledEvent { event: Some(event), timed: false, pool: None };
-        Handle::wrap(Self { position: 0, end, is_recorded: AtomicBool::new(true), timing: None })
+        let mark = Self::new(0, end, None);
+        mark.is_recorded.store(true, Ordering::Relaxed);
+        mark
+    }
+
+    fn new(position: u64, end: PooledEvent, timing: Option<Timing>) -> Handle<Self> {
+        Handle::wrap(Self {
+            position,
+            end,
+            is_recorded: AtomicBool::new(false),
+            is_captured: AtomicBool::new(false),
+            timing,
+        })
+    }
+
+    #[inline]
+    pub(super) fn is_captured(&self) -> bool {
+        self.is_captured.load(Ordering::Acquire)
     }
 
     pub(super) fn is_recorded(&self) -> bool {
@@ -167,7 +186,7 @@ impl Marks {
             return Ok(mark);
         }
         let end = self.events.take(false)?;
-        Ok(Handle::wrap(Mark { position, end, is_recorded: AtomicBool::new(false), timing: None }))
+        Ok(Mark::new(position, end, None))
     }
 
     /// The same, with a start event. Its position is set when its command ends.
@@ -182,12 +201,7 @@ impl Marks {
             return Ok(mark);
         }
         let timing = Some(Timing { start: self.events.take(true)?, anchor, queued, submitted, times: OnceLock::new() });
-        Ok(Handle::wrap(Mark {
-            position: 0,
-            end: self.events.take(true)?,
-            is_recorded: AtomicBool::new(false),
-            timing,
-        }))
+        Ok(Mark::new(0, self.events.take(true)?, timing))
     }
 
     #[inline]
@@ -195,6 +209,7 @@ impl Marks {
         let past = &mut self.past[usize::from(timed)];
         if let Some(mark) = past.front_mut()?.get_mut() {
             mark.is_recorded.store(false, Ordering::Relaxed);
+            mark.is_captured.store(false, Ordering::Relaxed);
             renew(mark);
             return past.pop_front();
         }

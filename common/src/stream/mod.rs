@@ -4,7 +4,7 @@
 //! up to it has run. The rules:
 //!
 //! 1. Only a [`Writer`], which holds the stream's lock, appends to the native stream. Work that may
-//!    block is appended unlocked instead, between two [`Writer::advance`]s.
+//!    block is appended unlocked instead, after [`Writer::begin_unlocked`].
 //! 2. A position gets its native event as late as possible: when someone asks about it, or just
 //!    before the next command if it is still held then. One that was dropped sooner costs nothing,
 //!    and one that is held never waits for later commands.
@@ -12,37 +12,44 @@
 //! 4. `submitted` changes only under the lock. `completed` only grows, and may lag the truth.
 //! 5. A stream with work that is not known to be complete is on its context's [`BusyList`]. That
 //!    list's lock is taken after the stream's, never before.
+//! 6. Others may be capturing a stream whose handle they have. So a call on its queue ends by
+//!    *sealing* it with an event, unless it is being captured, and everyone else asks that event.
 
-pub(crate) mod batch;
+mod activity;
+mod batch;
 mod fence;
 mod mark;
+mod own_kernels;
 mod pool;
 mod position;
-mod repeats;
 mod replay;
+mod stock;
 mod traced;
 mod writer;
 
 use std::sync::{Arc, Weak};
 
+pub(crate) use activity::{Activity, HostTaskPermit, IfBusy, Synchronized, is_in_host_task, is_in_host_task_of};
 pub use batch::BatchCounts;
 pub(crate) use fence::{BusyList, Fence};
 pub(crate) use mark::{EventPool, Start};
 pub(crate) use pool::{StreamKind, StreamPool};
 pub(crate) use position::Position;
 pub use position::Times;
-pub(crate) use replay::note_module_unload;
+pub(crate) use stock::{FILL_PARAMETERS, Purpose};
 pub(crate) use writer::Writer;
 
 use crate::correlation::Call;
 use crate::driver::Command;
+use crate::handle::Handle;
 use crate::native::NativeStream;
 use crate::sync::Mutex;
 use crate::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use crate::{Device, Result};
+use crate::{Device, Result, lifecycle};
 use batch::{Batch, Held};
-use mark::Marks;
-use repeats::{Allowance, Repeats};
+use mark::{Mark, Marks};
+use own_kernels::OwnKernels;
+use replay::{Budget, ReplayCache};
 
 /// Names a stream, uniquely within the process.
 pub(crate) type StreamId = u64;
@@ -61,10 +68,13 @@ pub(crate) struct Stream {
     busy_list: Weak<BusyList>,
     submitted: AtomicU64,
     completed: AtomicU64,
+    /// How far a blocking call of the driver's has seen it. A poll does not bring `printf`'s output out.
+    waited_for: AtomicU64,
     /// Others have the native handle, so it may hold work that we cannot see. Set under the lock.
     is_exposed: AtomicBool,
     held: Held,
     state: Mutex<State>,
+    activity: Arc<Activity>,
 }
 
 struct State {
@@ -74,18 +84,17 @@ struct State {
     is_listed: bool,
     /// `None` until a queue that batches has had the stream.
     batch: Option<Box<Batch>>,
-    repeats: Repeats,
+    replays: ReplayCache,
+    /// The threads that are appending without the lock.
+    unlocked_writers: usize,
+    /// On a shared stream: the mark behind our last command that runs, and the position up to which
+    /// later commands were captured.
+    seal: (Option<Handle<Mark>>, u64),
     traced_end: traced::TracedEnd,
 }
 
 impl Stream {
-    fn new(
-        native: NativeStream,
-        kind: Option<StreamKind>,
-        events: Arc<EventPool>,
-        launch_graphs: Arc<Allowance>,
-        busy_list: Weak<BusyList>,
-    ) -> Arc<Self> {
+    fn new(native: NativeStream, kind: Option<StreamKind>, pool: &StreamPool) -> Arc<Self> {
         static LAST_ID: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
         let id = LAST_ID.fetch_add(1, Ordering::Relaxed) + 1;
         if kind.is_some() {
@@ -95,19 +104,23 @@ impl Stream {
             id,
             native,
             kind,
-            busy_list,
+            busy_list: Arc::downgrade(&pool.busy_list),
             submitted: AtomicU64::new(FIRST_POSITION),
             completed: AtomicU64::new(FIRST_POSITION),
+            waited_for: AtomicU64::new(FIRST_POSITION),
             is_exposed: AtomicBool::new(false),
-            held: Held::new(),
+            held: Held::new(ReplayCache::new(pool.budget.clone())),
             state: Mutex::new(State {
-                marks: Marks::new(events),
+                marks: Marks::new(pool.events.clone()),
                 waited: [(0, 0); REMEMBERED_WAITS],
                 is_listed: false,
                 batch: None,
-                repeats: Repeats::new(launch_graphs),
+                replays: ReplayCache::new(pool.budget.clone()),
+                unlocked_writers: 0,
+                seal: (None, FIRST_POSITION),
                 traced_end: Default::default(),
             }),
+            activity: pool.activity.clone(),
         })
     }
 
@@ -121,12 +134,17 @@ impl Stream {
         Writer::new(self, self.state.lock(), call)
     }
 
+    /// The same for a caller that must not wait, and appends no command.
+    fn try_write<'a>(self: &'a Arc<Self>) -> Option<Writer<'a>> {
+        Some(Writer { stream: self, state: self.state.try_lock()?, traced: None })
+    }
+
     /// The native handle, for use during one native command.
     pub(crate) fn native_handle(&self) -> usize {
         self.native.raw().handle
     }
 
-    /// Appends a command without moving the position, between two [`Writer::advance`]s.
+    /// Appends a command without moving the position, after [`Writer::begin_unlocked`].
     pub(crate) fn enqueue_unlocked(&self, command: &Command<'_>) -> Result<()> {
         self.native.enqueue(command)
     }
@@ -138,11 +156,12 @@ impl Stream {
             let mut writer = self.write(&Call::begin());
             writer.advance()?;
             self.is_exposed.store(true, Ordering::Release);
+            writer.seal()?;
         }
         Ok(self.native_handle())
     }
 
-    fn is_exposed(&self) -> bool {
+    pub(crate) fn is_exposed(&self) -> bool {
         self.is_exposed.load(Ordering::Acquire)
     }
 
@@ -151,17 +170,39 @@ impl Stream {
         self.native.is_borrowed() || self.is_exposed()
     }
 
+    pub(crate) fn is_borrowed(&self) -> bool {
+        self.native.is_borrowed()
+    }
+
+    /// Whether another library is capturing it. Only its queue may ask a borrowed stream.
+    #[inline]
+    pub(crate) fn is_captured(&self) -> bool {
+        self.is_shared() && self.native.is_capturing()
+    }
+
     /// Whether all work of ours is known to be complete. It makes no driver call.
     pub(crate) fn looks_idle(&self) -> bool {
         self.has_reached(self.submitted()) && !self.is_exposed()
     }
 
-    /// The position after all work so far; `None` if that is known to be complete.
+    /// Whether all work of ours has ended. It waits for nothing, and says no if the lock is held.
+    pub(crate) fn poll(self: &Arc<Self>) -> bool {
+        self.try_write().is_some_and(|mut writer| writer.poll())
+    }
+
+    /// Like `poll`, and if so the stream's next command waits for [`Activity::outwait_pause`].
+    fn try_pause(self: &Arc<Self>) -> bool {
+        self.try_write().is_some_and(|mut writer| writer.pause())
+    }
+
+    /// The position after all work so far, for its queue; `None` if that is known to be complete.
     pub(crate) fn tail(self: &Arc<Self>) -> Result<Option<Position>> {
         if self.looks_idle() {
             return Ok(None);
         }
-        self.write(&Call::begin()).tail().map(Some)
+        let mut writer = self.write(&Call::begin());
+        writer.state.send_gathered(self);
+        writer.position().map(Some)
     }
 
     /// Sends any work that is being held back.
@@ -173,28 +214,52 @@ impl Stream {
 
     /// Whether all work so far is complete.
     pub(crate) fn is_idle(self: &Arc<Self>) -> Result<bool> {
-        self.catch_up(NativeStream::is_idle)
+        let target = self.submitted();
+        self.send_held();
+        if self.is_captured() {
+            return self.seal().map_or(Ok(true), |seal| seal.is_complete());
+        }
+        let is_idle = (self.has_reached(target) && !self.is_shared()) || self.native.is_idle()?;
+        if is_idle {
+            self.note_reached(target);
+        }
+        Ok(is_idle)
     }
 
     /// Waits for all work so far.
     pub(crate) fn finish(self: &Arc<Self>) -> Result<()> {
-        self.catch_up(|native| native.synchronize().map(|()| true)).map(drop)
-    }
-
-    fn catch_up(self: &Arc<Self>, is_done: impl FnOnce(&NativeStream) -> Result<bool>) -> Result<bool> {
+        lifecycle::check_not_forked()?;
         let target = self.submitted();
-        self.flush()?;
-        if self.has_reached(target) && !self.is_shared() {
-            return Ok(true);
+        self.send_held();
+        if self.is_captured() {
+            return self.seal().map_or(Ok(()), |seal| seal.wait());
         }
-        let is_done = is_done(&self.native)?;
-        if is_done {
-            self.note_reached(target);
+        if self.is_shared() || !self.has_waited(target) {
+            self.native.synchronize()?;
+            self.note_waited(target);
         }
-        Ok(is_done)
+        Ok(())
     }
 
-    fn submitted(&self) -> u64 {
+    /// The same for a caller that is not its queue. The owner of a borrowed stream may have destroyed it.
+    fn drain(self: &Arc<Self>) -> Result<()> {
+        if self.native.is_borrowed() { self.seal().map_or(Ok(()), |seal| seal.wait()) } else { self.finish() }
+    }
+
+    fn seal(self: &Arc<Self>) -> Option<Position> {
+        self.state.lock().seal.0.clone().map(|mark| Position::new(self, mark))
+    }
+
+    fn has_waited(&self, position: u64) -> bool {
+        self.waited_for.load(Ordering::Acquire) >= position
+    }
+
+    fn note_waited(&self, position: u64) {
+        self.note_reached(position);
+        self.waited_for.fetch_max(position, Ordering::AcqRel);
+    }
+
+    pub(crate) fn submitted(&self) -> u64 {
         self.submitted.load(Ordering::Acquire)
     }
 

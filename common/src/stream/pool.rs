@@ -3,14 +3,14 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::{Allowance, BusyList, EventPool, Stream};
+use super::{Activity, Budget, BusyList, EventPool, Stream};
+use crate::Result;
 use crate::clock::Clock;
 use crate::correlation::Call;
 use crate::driver::Priority;
 use crate::native::NativeStream;
 use crate::sync::Mutex;
 use crate::sync::atomic::Ordering;
-use crate::{Device, Result};
 
 /// How many unused streams a device keeps. Busy ones beyond that stay until they drain.
 const KEPT_STREAMS: usize = if cfg!(loom) { 1 } else { 32 };
@@ -26,23 +26,31 @@ pub(crate) struct StreamKind {
 
 /// One device's streams within a context.
 pub(crate) struct StreamPool {
-    device: Device,
-    events: Arc<EventPool>,
-    launch_graphs: Arc<Allowance>,
-    busy_list: Arc<BusyList>,
+    pub(super) events: Arc<EventPool>,
+    pub(super) budget: Arc<Budget>,
+    pub(super) busy_list: Arc<BusyList>,
     /// Oldest first.
     unused: Mutex<VecDeque<Arc<Stream>>>,
+    pub(super) activity: Arc<Activity>,
 }
 
 impl StreamPool {
-    pub(crate) fn new(device: &Device, busy_list: &Arc<BusyList>) -> Self {
+    pub(crate) fn new(activity: Arc<Activity>) -> Self {
         Self {
-            device: device.clone(),
-            events: EventPool::new(device),
-            launch_graphs: Allowance::new(device),
-            busy_list: busy_list.clone(),
+            events: EventPool::new(activity.device()),
+            budget: Budget::new(&activity),
+            busy_list: Arc::default(),
             unused: Mutex::default(),
+            activity,
         }
+    }
+
+    pub(crate) fn activity(&self) -> &Arc<Activity> {
+        &self.activity
+    }
+
+    pub(crate) fn busy_list(&self) -> &BusyList {
+        &self.busy_list
     }
 
     pub(crate) fn clock(&self) -> &Clock {
@@ -50,12 +58,13 @@ impl StreamPool {
     }
 
     pub(crate) fn limit_launch_graphs(&self, most: usize) {
-        self.launch_graphs.set_limit(&self.device, most);
+        self.budget.set_limit(&self.activity, most);
     }
 
     /// An idle stream. One that still runs a past queue's work would hold the new queue up.
     pub(crate) fn take(&self, kind: StreamKind) -> Result<Arc<Stream>> {
-        self.device.check_usable()?;
+        let device = self.activity.device();
+        device.check_usable()?;
         let mut unused = self.unused.lock();
         let suits = |stream: &Arc<Stream>| stream.kind == Some(kind);
         let newest_idle =
@@ -71,12 +80,12 @@ impl StreamPool {
             }
             self.unused.lock().push_back(stream);
         }
-        Ok(self.adopt(NativeStream::new(&self.device, kind.priority, kind.joins_default)?, Some(kind)))
+        Ok(Stream::new(NativeStream::new(device, kind.priority, kind.joins_default)?, Some(kind), self))
     }
 
     /// Wraps a stream that was made outside urox.
     pub(crate) fn import(&self, native: NativeStream) -> Result<Arc<Stream>> {
-        let stream = self.adopt(native, None);
+        let stream = Stream::new(native, None, self);
         stream.expose()?;
         Ok(stream)
     }
@@ -84,7 +93,8 @@ impl StreamPool {
     /// Takes back a stream whose queue is gone. Its work runs on.
     pub(crate) fn give_back(&self, stream: Arc<Stream>) {
         _ = stream.flush();
-        if stream.is_exposed() {
+        // A stream that is still being captured stays exposed, and so serves no other queue.
+        if stream.is_exposed() && !stream.is_captured() {
             // The native handle was valid only while the queue lived: one last position covers it.
             let mut writer = stream.write(&Call::begin());
             _ = writer.advance();
@@ -102,13 +112,14 @@ impl StreamPool {
             }
         }
     }
+}
 
-    fn adopt(&self, native: NativeStream, kind: Option<StreamKind>) -> Arc<Stream> {
-        Stream::new(native, kind, self.events.clone(), self.launch_graphs.clone(), Arc::downgrade(&self.busy_list))
+impl Drop for StreamPool {
+    fn drop(&mut self) {
+        self.activity.busy_lists.lock().remove(&Arc::as_ptr(&self.busy_list).addr());
     }
 }
 
-/// It asks the last position, not the native stream, which a borrowed one's owner may have destroyed.
 fn has_drained(stream: &Arc<Stream>) -> bool {
-    stream.tail().and_then(|tail| tail.map_or(Ok(true), |tail| tail.is_complete())).unwrap_or(false)
+    !stream.is_exposed() && stream.poll()
 }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::mark::Mark;
 use super::{Stream, StreamId};
 use crate::handle::Handle;
-use crate::native::NativeEvent;
+use crate::native::{NativeEvent, NativeStream};
 use crate::sync::yield_now;
-use crate::{Result, error};
+use crate::{Result, ensure, error};
 
 /// When a command passed each stage, in nanoseconds on [`clock::now`](crate::clock::now)'s clock.
 /// Always `queued <= submitted <= started < ended`.
@@ -58,23 +58,49 @@ impl Position {
     /// Whether it is known to be complete. It makes no driver call.
     #[inline]
     pub(crate) fn looks_complete(&self) -> bool {
-        self.stream.as_ref().is_some_and(|stream| stream.has_reached(self.mark.position))
+        self.stream.as_ref().is_some_and(|stream| stream.has_reached(self.mark.position)) && !self.mark.is_captured()
     }
 
     /// Whether it is complete.
     pub(crate) fn is_complete(&self) -> Result<bool> {
-        self.catch_up(NativeEvent::is_complete)
+        if self.looks_complete() || self.mark.is_captured() {
+            return self.event().device().check_usable().map(|()| true);
+        }
+        let is_complete = self.ask(NativeEvent::is_complete, NativeStream::is_idle)?;
+        if let Some(stream) = self.stream.as_ref().filter(|_| is_complete) {
+            stream.note_reached(self.mark.position);
+        }
+        Ok(is_complete)
+    }
+
+    /// The same, but it neither waits for the stream's lock nor sends launches. It may say no for too long.
+    pub(super) fn poll(&self) -> Result<bool> {
+        if let Some(stream) = self.stream.as_ref().filter(|_| !self.mark.is_recorded() && !self.looks_complete()) {
+            let Some(_state) = stream.state.try_lock().filter(|_| !stream.holds_launches()) else { return Ok(false) };
+            if self.mark.record(&stream.native).is_err() {
+                return stream.native.is_idle();
+            }
+        }
+        self.is_complete()
     }
 
     /// Blocks until it is complete.
     pub(crate) fn wait(&self) -> Result<()> {
-        self.catch_up(|event| event.synchronize().map(|()| true)).map(drop)
+        let is_waited = self.stream.as_ref().is_some_and(|stream| stream.has_waited(self.mark.position));
+        if is_waited || self.mark.is_captured() {
+            return self.event().device().make_current().map(drop);
+        }
+        self.ask(NativeEvent::synchronize, NativeStream::synchronize)?;
+        if let Some(stream) = &self.stream {
+            stream.note_waited(self.mark.position);
+        }
+        Ok(())
     }
 
-    /// Fails, once, if the driver refused a gathered launch up to here. It is for a user's own wait.
+    /// Fails if its command is or follows a gathered launch that the driver refused.
     #[inline]
-    pub(crate) fn report_failure(&self) -> Result<()> {
-        self.stream.as_ref().map_or(Ok(()), |stream| stream.report_failure(self.mark.position))
+    pub(crate) fn outcome(&self) -> Result<()> {
+        self.stream.as_ref().map_or(Ok(()), |stream| stream.outcome_at(self.mark.position))
     }
 
     /// Makes it ready for `stream` to wait for. The caller holds no stream's lock.
@@ -118,6 +144,7 @@ impl Position {
     pub(crate) fn times(&self) -> Result<Times> {
         let timing =
             self.mark.timing.as_ref().ok_or_else(|| error!(ProfilingUnavailable, "the command was not timed"))?;
+        ensure!(!self.mark.is_captured(), ProfilingUnavailable, "the command was captured into a graph, not run");
         self.wait()?;
         if let Some(times) = timing.times.get() {
             return Ok(*times);
@@ -129,14 +156,13 @@ impl Position {
         Ok(*timing.times.get_or_init(|| times))
     }
 
-    fn catch_up(&self, is_done: impl FnOnce(&NativeEvent) -> Result<bool>) -> Result<bool> {
-        if self.looks_complete() {
-            return self.event().device().check_usable().map(|()| true);
+    /// Asks its event. If that cannot be recorded, as on a lost device, nothing has followed the
+    /// position, and the stream answers for it.
+    fn ask<T>(&self, event: fn(&NativeEvent) -> Result<T>, stream: fn(&NativeStream) -> Result<T>) -> Result<T> {
+        match (self.attach(), &self.stream) {
+            (Ok(attached), _) => event(attached),
+            (Err(_), Some(own)) if !own.native.is_borrowed() => stream(&own.native),
+            (Err(error), _) => Err(error),
         }
-        let is_done = is_done(self.attach()?)?;
-        if let Some(stream) = self.stream.as_ref().filter(|_| is_done) {
-            stream.note_reached(self.mark.position);
-        }
-        Ok(is_done)
     }
 }

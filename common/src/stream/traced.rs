@@ -68,13 +68,16 @@ impl Writer<'_> {
 
     /// Records a command that takes no time on the stream, such as a marker.
     pub(crate) fn record_point(&mut self, kind: CommandKind) {
-        let begun = self.traced.map(|_| Begun { start: Start::End, submitted: clock::now() });
+        let begun = self
+            .traced
+            .filter(|_| !self.stream.is_captured())
+            .map(|_| Begun { start: Start::End, submitted: clock::now() });
         self.end_record(begun, kind);
     }
 
-    /// Begins the record of what is appended from now on. `None` unless the call is traced.
+    /// Begins the record of what is appended from now on. `None` unless the call is traced, and its commands run.
     pub(crate) fn begin_record(&mut self) -> Option<Begun> {
-        let trace = self.traced?.trace;
+        let trace = self.traced.filter(|_| !self.stream.is_captured())?.trace;
         let (last, submitted) = (self.state.traced_end, clock::now());
         let follows = (last.trace, last.position) == (trace, self.stream.submitted()) && !self.stream.is_shared();
         let start = match follows && submitted - last.time < BURST_NANOS {

@@ -8,7 +8,9 @@ use crate::clock::{self, Anchor};
 use crate::correlation::{Call, Correlation};
 use crate::driver::Command;
 use crate::intake::CommandKind;
+use crate::native::ended;
 use crate::sync::MutexGuard;
+use crate::sync::atomic::Ordering;
 
 /// A locked stream. Everything that it appends belongs to one API call.
 pub(crate) struct Writer<'a> {
@@ -43,7 +45,7 @@ impl<'a> Writer<'a> {
     #[inline(always)]
     fn send(&mut self, command: &Command<'_>) -> Result<()> {
         self.append_with(|stream, state| match command {
-            Command::Launch(launch) => state.repeats.send(stream, launch, stream.submitted() + 1),
+            Command::Launch(launch) => state.replays.send(stream, launch, stream.submitted() + 1),
             _ => stream.native.enqueue(command),
         })
     }
@@ -60,7 +62,14 @@ impl<'a> Writer<'a> {
         if position.is_on(self.stream) || position.looks_complete() {
             return Ok(());
         }
-        let slot = position.place().map(|(id, at)| (id as usize % REMEMBERED_WAITS, id, at));
+        let mut slot = position.place().map(|(id, at)| (id as usize % REMEMBERED_WAITS, id, at));
+        if position.mark.is_captured() {
+            // The wait takes this stream into the capture, which we must then keep clear of.
+            self.advance()?;
+            self.stream.is_exposed.store(!self.stream.native.is_borrowed(), Ordering::Release);
+            self.seal()?;
+            slot = None;
+        }
         if slot.is_some_and(|(slot, id, at)| self.state.waited[slot].0 == id && self.state.waited[slot].1 >= at) {
             return Ok(());
         }
@@ -78,6 +87,18 @@ impl<'a> Writer<'a> {
         self.append(|_| Ok(()))
     }
 
+    /// Lets the caller append without the lock, until [`end_unlocked`](Self::end_unlocked).
+    pub(crate) fn begin_unlocked(&mut self) -> Result<()> {
+        self.advance()?;
+        self.state.unlocked_writers += 1;
+        Ok(())
+    }
+
+    pub(crate) fn end_unlocked(&mut self) -> Result<()> {
+        self.state.unlocked_writers -= 1;
+        self.advance()
+    }
+
     /// The present position. Its native event is attached later, if ever.
     #[inline]
     pub(crate) fn position(&mut self) -> Result<Position> {
@@ -93,24 +114,74 @@ impl<'a> Writer<'a> {
     pub(crate) fn attached_position(&mut self) -> Result<Position> {
         self.state.send_gathered(self.stream);
         let position = self.present()?;
-        position.mark.record(&self.stream.native)?;
+        if !position.mark.is_recorded() {
+            position.mark.record(&self.stream.native)?;
+            self.note_recorded(&position);
+        }
         Ok(position)
     }
 
-    /// The position after all work so far, for a caller that is not the stream's queue.
-    pub(super) fn tail(&mut self) -> Result<Position> {
-        self.state.send_gathered(self.stream);
-        if self.stream.native.is_borrowed() { self.present() } else { self.position() }
+    /// The position after all work so far, for a caller that is not the stream's queue. `None` if
+    /// a shared stream can give none now.
+    pub(super) fn fence_position(&mut self) -> Result<Option<Position>> {
+        if self.stream.native.is_borrowed() {
+            return Ok(self.state.seal.0.clone().map(|mark| Position::new(self.stream, mark)));
+        }
+        if self.stream.is_captured() { Ok(None) } else { self.position().map(Some) }
     }
 
-    /// Ends a call's commands. The owner of a borrowed stream may destroy it before we next look,
-    /// so its position is attached at once.
+    /// Ends a call's commands, by rule 6.
     #[inline(always)]
     pub(crate) fn seal(&mut self) -> Result<()> {
-        if self.stream.native.is_borrowed() {
-            self.attached_position()?;
+        if self.stream.is_shared() { self.seal_shared() } else { Ok(()) }
+    }
+
+    fn seal_shared(&mut self) -> Result<()> {
+        if self.stream.is_captured() {
+            self.state.seal.1 = self.stream.submitted();
+            return Ok(());
         }
-        Ok(())
+        self.attached_position().map(drop)
+    }
+
+    /// The present position's event has just been recorded.
+    fn note_recorded(&mut self, position: &Position) {
+        if self.stream.is_captured() {
+            position.mark.is_captured.store(true, Ordering::Release);
+            self.state.seal.1 = position.mark.position;
+        } else if self.stream.is_shared() {
+            self.state.seal = (Some(position.mark.clone()), position.mark.position);
+        }
+    }
+
+    /// Whether all work of ours has ended. It never blocks.
+    pub(super) fn poll(&mut self) -> bool {
+        let (stream, target) = (self.stream, self.stream.submitted());
+        if self.state.unlocked_writers > 0 || stream.holds_launches() {
+            return false;
+        }
+        let answer = match &self.state.seal {
+            _ if stream.has_reached(target) => return true,
+            _ if !stream.is_shared() => stream.native.is_idle(),
+            (seal, end) if *end == target => seal.as_ref().map_or(Ok(true), |seal| seal.end.is_complete()),
+            // A call failed before it could seal the stream.
+            _ if stream.native.is_borrowed() || stream.is_captured() => Ok(false),
+            _ => stream.native.is_idle(),
+        };
+        let has_ended = ended(answer).unwrap_or(false);
+        if has_ended {
+            stream.note_reached(target);
+        }
+        has_ended
+    }
+
+    /// If all work of ours has ended, has the next command list the stream anew.
+    pub(super) fn pause(&mut self) -> bool {
+        let has_ended = self.poll();
+        if has_ended && !self.unlist_if_idle() {
+            self.state.is_listed = false;
+        }
+        has_ended
     }
 
     /// Notes when the commands that follow begin to run.
@@ -129,14 +200,19 @@ impl<'a> Writer<'a> {
         self.append(|stream| mark.record(&stream.native))?;
         mark.get_mut().expect("a start is its mark's sole holder").position = self.stream.submitted();
         self.state.marks.last = Some(mark.clone());
-        Ok(Position::new(self.stream, mark))
+        let position = Position::new(self.stream, mark);
+        self.note_recorded(&position);
+        Ok(position)
     }
 
     /// Takes the stream off the busy list if it is known to be idle.
     pub(super) fn unlist_if_idle(&mut self) -> bool {
-        let is_idle = self.stream.looks_idle();
-        if is_idle && std::mem::take(&mut self.state.is_listed) {
-            self.stream.busy_list.upgrade().inspect(|list| list.remove(self.stream));
+        let is_idle = self.stream.looks_idle() && self.state.unlocked_writers == 0;
+        if is_idle {
+            self.state.is_listed = false;
+            if let Some(list) = self.stream.busy_list.upgrade() {
+                list.remove(self.stream);
+            }
         }
         is_idle
     }
@@ -176,7 +252,10 @@ impl<'a> Writer<'a> {
 
     #[cold]
     fn list(&mut self) {
+        let _unpaused = self.stream.activity.outwait_pause();
         self.state.is_listed = true;
-        self.stream.busy_list.upgrade().inspect(|list| list.insert(self.stream));
+        if let Some(list) = self.stream.busy_list.upgrade() {
+            list.insert(self.stream);
+        }
     }
 }

@@ -69,6 +69,8 @@ table! {
         fn hipStreamQuery(Handle);
         fn hipStreamBeginCapture(Handle, u32);
         fn hipStreamEndCapture(Handle, *mut Handle);
+        fn hipStreamIsCapturing(Handle, *mut u32);
+        fn hipThreadExchangeStreamCaptureMode(*mut u32);
 
         fn hipEventCreateWithFlags(*mut Handle, u32);
         fn hipEventDestroy(Handle);

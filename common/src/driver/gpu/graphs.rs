@@ -37,10 +37,9 @@ macro_rules! gpu_graphs {
 
         unsafe fn begin_capture(&self, stream: RawStream) -> Result<()> {
             // Stricter modes would forbid allocation meanwhile, and an end on another thread.
-            const RELAXED: u32 = 2;
             let api = self.enter(stream.device)?;
             // SAFETY: the stream is alive.
-            unsafe { call!(api.$begin_capture(stream.handle, RELAXED)) }
+            unsafe { call!(api.$begin_capture(stream.handle, $crate::driver::RELAXED_CAPTURE)) }
         }
 
         unsafe fn end_capture(&self, stream: RawStream) -> Result<RawGraph> {

@@ -68,6 +68,29 @@ macro_rules! gpu_streams {
     };
 }
 
+/// Writes the methods of [`Streams`](crate::driver::Streams) that keep clear of other libraries'
+/// captures. It also calls `self.functions()`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! gpu_captures {
+    (is_capturing: $is_capturing:ident, exchange_mode: $exchange_mode:ident,) => {
+        unsafe fn stream_is_capturing(&self, stream: RawStream) -> Result<bool> {
+            let (api, mut status) = (self.enter(stream.device)?, 0);
+            // SAFETY: the stream is alive, and it writes one integer.
+            unsafe { call!(api.$is_capturing(stream.handle, &mut status)) }.map(|()| status != 0)
+        }
+
+        #[inline]
+        fn exchange_capture_mode(&self, mut mode: u32) -> u32 {
+            if let Ok(api) = self.functions() {
+                // SAFETY: it swaps one integer with the thread's own. A failure leaves both as they were.
+                _ = unsafe { call!(api.$exchange_mode(&mut mode)) };
+            }
+            mode
+        }
+    };
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,37 +1,47 @@
 //! The ledger behind a lock, and the freed blocks that work may still touch.
 //!
 //! The lock is a leaf: streams are locked while it is taken, so no guard is polled, waited for or
-//! dropped under it. Nor is a plain allocation made or freed under it, for that can take seconds.
+//! dropped under it. Nor is memory given back under it, for that can wait for the whole device.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use super::block::{Backing, Block, Request, Source};
-use super::ledger::{Growth, Ledger};
-use super::pool::{PoolId, PoolUsage, Rules};
+use super::ledger::{Growth, Ledger, Release};
+use super::pool::{Pool, PoolId, PoolUsage, Rules};
 use super::{Place, Storage};
+use crate::device::Reclaim;
 use crate::driver::{Address, DeviceId, MemoryKind};
 use crate::sync::{Mutex, MutexGuard};
 use crate::{Error, ErrorKind, Result, ensure, error};
 
 /// How many unfinished guards one look at the waiting blocks may meet. Guards mostly end in order.
-const PATIENCE: usize = 4;
-/// Every so many waiting blocks, a free looks at the oldest, so that their guards do not pile up.
-const POLL_INTERVAL: u64 = 64;
+const LOOKAHEAD: usize = 4;
+/// Recycling may cost a wait for the device, which so many freed blocks or bytes repay.
+const BLOCKS_WORTH_A_WAIT: usize = 64;
+const BYTES_WORTH_A_WAIT: usize = 1 << 20;
+/// How long an allocation waits for a freed block while too many are pending. Their work may be waiting for its caller.
+const STALL: Duration = Duration::from_secs(1);
 
 /// The work that could touch a freed block.
 pub(in crate::memory) trait Guard: Clone {
     fn is_complete(&self) -> bool;
-    fn wait(&self) -> Result<()>;
+    /// Whether it ends within that time. Nothing waits for later work.
+    fn poll(&self, patience: Duration) -> bool;
+    /// The same, at the price of waiting for later work. With `Duration::MAX` the caller holds no stream's lock.
+    fn wait(&self, patience: Duration) -> bool;
 }
 
-/// What an allocation that found no memory asks of the process's other allocators.
+/// What a free leaves to its caller.
+#[must_use]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::memory) enum Relief {
-    /// Give the cache back.
-    Cache,
-    /// First wait for freed blocks, too.
-    Everything,
+pub(in crate::memory) enum Pressure {
+    None,
+    /// It is time to [`tidy`](Allocator::tidy), if the device is idle.
+    Some,
+    /// The pool holds more than it should until then.
+    Full,
 }
 
 struct Waiting<G> {
@@ -57,6 +67,8 @@ struct State<G> {
     /// Those of them that were freed in a queue's order, which that queue may take at once.
     reusable: BTreeSet<ReuseKey>,
     tickets: u64,
+    /// The blocks and bytes that were freed since a free last reported pressure.
+    freed: (usize, usize),
 }
 
 impl<G> State<G> {
@@ -84,39 +96,37 @@ pub(in crate::memory) struct Allocator<S: Storage, G> {
 impl<S: Storage, G: Guard> Allocator<S, G> {
     pub fn new(storage: S) -> Self {
         let (ledger, waiting, reusable) = Default::default();
-        let state = Mutex::new(State { ledger, waiting, reusable, tickets: 0 });
+        let state = Mutex::new(State { ledger, waiting, reusable, tickets: 0, freed: (0, 0) });
         Self { storage, state, untidy: AtomicBool::new(false) }
     }
 
-    /// Serves a request from the cache, or else from the storage. When memory runs out it gives its
-    /// cache back, then waits for freed blocks, and asks the same of `others`.
-    pub fn allocate(&self, request: &Request, is_idle: impl Fn() -> bool, others: impl Fn(Relief)) -> Result<Address> {
+    /// Serves a request from the cache, or else from the storage. When memory runs out it asks
+    /// `reclaim` to have every allocator [`relieve`](Self::relieve) it. That says no if it would not help.
+    pub fn allocate(
+        &self,
+        request: &Request,
+        is_idle: impl Fn() -> bool,
+        reclaim: impl Fn(Reclaim) -> bool,
+    ) -> Result<Address> {
         if let Some(address) = self.state.lock().ledger.take(request) {
             return Ok(address);
         }
-        self.reclaim(PATIENCE);
-        let retired = self.state.lock().ledger.pools[request.pool.0].retired;
-        if retired > self.storage.most_retired(request.place) {
-            self.await_freed(|block| block.pool == request.pool)?;
-        }
+        self.recycle_complete(LOOKAHEAD);
+        self.bound_retired(request);
+        let is_own = |block: &Block| block.pool == request.pool;
+        let wants_pages = self.state.lock().ledger.pools[request.pool.0].wants_pages(request);
         let mut round = 0;
         loop {
-            let shortage = match self.obtain(request, round > 0 || (request.wants_pages() && is_idle()))? {
+            let shortage = match self.obtain(request, wants_pages && is_idle())? {
                 Ok(address) => return Ok(address),
                 Err(shortage) => shortage,
             };
             match (round, shortage) {
-                (0 | 2, Shortage::Limit) => self.trim(request.pool, 0),
-                (0, Shortage::Storage(_)) => {
-                    self.relieve(request.place, Relief::Cache);
-                    others(Relief::Cache);
-                }
-                (1, Shortage::Limit) => self.await_freed(|block| block.pool == request.pool)?,
-                (1, Shortage::Storage(_)) => self.await_freed(|block| competes(block.place, request.place))?,
-                (2, Shortage::Storage(_)) => {
-                    self.relieve(request.place, Relief::Cache);
-                    others(Relief::Everything);
-                }
+                (0, Shortage::Limit) => self.give_back(|id, _| (id == request.pool).then_some(0), 0, &|_| false),
+                (1, Shortage::Limit) => self.await_freed(is_own, |guard| guard.wait(Duration::MAX)),
+                (2, Shortage::Limit) => self.trim(request.pool, 0),
+                (0, Shortage::Storage(_)) if reclaim(Reclaim::AtOnce) => {}
+                (1 | 2, Shortage::Storage(_)) if reclaim(Reclaim::Everything) => round = 2,
                 (_, Shortage::Storage(error)) => return Err(error),
                 (_, Shortage::Limit) => return Err(self.over_limit(request)),
             }
@@ -124,24 +134,35 @@ impl<S: Storage, G: Guard> Allocator<S, G> {
         }
     }
 
-    fn obtain(&self, request: &Request, may_wait: bool) -> Result<Result<Address, Shortage>> {
-        let short = |error: Error| match error.kind() {
-            ErrorKind::OutOfDeviceMemory | ErrorKind::OutOfHostMemory => Ok(Err(Shortage::Storage(error))),
-            _ => Err(error),
-        };
-        let mut state = self.state.lock();
-        if let Some(address) = state.ledger.take(request) {
-            return Ok(Ok(address));
+    /// Keeps a program that runs far ahead of its work from taking ever more memory.
+    fn bound_retired(&self, request: &Request) {
+        let [soft, hard] = self.storage.most_retired(request.place);
+        let is_over = |most| self.state.lock().ledger.pools[request.pool.0].retired > most;
+        if is_over(soft) {
+            let wait =
+                |guard: &G| if is_over(hard) { guard.wait(Duration::MAX) } else { is_over(soft) && guard.poll(STALL) };
+            self.await_freed(|block| block.pool == request.pool, wait);
         }
-        let growth = state.ledger.grow(&self.storage, request, may_wait);
-        self.note_untidy(&state);
-        let bytes = match growth {
-            Ok(Growth::Done(address)) => return Ok(Ok(address)),
-            Ok(Growth::Chunk(bytes)) => bytes,
-            Ok(Growth::OverLimit) => return Ok(Err(Shortage::Limit)),
-            Err(error) => return short(error),
+    }
+
+    fn obtain(&self, request: &Request, may_wait: bool) -> Result<Result<Address, Shortage>> {
+        let short =
+            |error: Error| if error.is_out_of_memory() { Ok(Err(Shortage::Storage(error))) } else { Err(error) };
+        let bytes = loop {
+            let mut state = self.state.lock();
+            if let Some(address) = state.ledger.take(request) {
+                return Ok(Ok(address));
+            }
+            let growth = state.ledger.grow(&self.storage, request, may_wait);
+            self.take_out_garbage(state, &|place| may_wait && place == request.place);
+            match growth {
+                Ok(Growth::Done(address)) => return Ok(Ok(address)),
+                Ok(Growth::Chunk(bytes)) => break bytes,
+                Ok(Growth::Sweep) => {}
+                Ok(Growth::OverLimit) => return Ok(Err(Shortage::Limit)),
+                Err(error) => return short(error),
+            }
         };
-        drop(state);
         let base = self.storage.allocate(request.place, bytes);
         let mut state = self.state.lock();
         state.ledger.pools[request.pool.0].promised -= bytes;
@@ -161,32 +182,41 @@ impl<S: Storage, G: Guard> Allocator<S, G> {
     pub fn reuse(&self, request: &Request, queue: usize) -> Option<(Address, G)> {
         let mut state = self.state.lock();
         let (pool, least) = (request.pool, request.footprint());
-        let similar = state.reusable.range((queue, pool, least, 0)..=(queue, pool, least + least / 4, u64::MAX));
-        let suits = |ticket: &u64| request.is_met_by(&state.waiting[ticket].block, least / 4);
-        let ticket = similar.take(PATIENCE).map(|key| key.3).find(suits)?;
+        let most = (least + least / 4).max(state.ledger.pools[pool.0].whole_chunk_bytes(request).unwrap_or(0));
+        let similar = state.reusable.range((queue, pool, least, 0)..=(queue, pool, most, u64::MAX));
+        let suits = |ticket: &u64| request.is_met_by(&state.waiting[ticket].block);
+        let ticket = similar.take(LOOKAHEAD).map(|key| key.3).find(suits)?;
         let waiting = state.withdraw(ticket)?;
         state.ledger.revive(&waiting.block, request.bytes);
         Some((waiting.block.address, waiting.guard))
     }
 
     /// Frees the block that starts at `address`; `None` if these pools do not know the address.
-    /// It tells whether to call `tidy`, and never waits.
-    pub fn free(&self, address: Address, guard: Option<&G>, queue: Option<usize>) -> Result<Option<bool>> {
-        let mut state = self.state.lock();
+    /// It never waits.
+    pub fn free(&self, address: Address, guard: Option<&G>, queue: Option<usize>) -> Result<Option<Pressure>> {
+        let state = &mut *self.state.lock();
         let Some(block) = Self::starting_at(&state.ledger, address)? else { return Ok(None) };
         state.ledger.retire(&block);
         let Some(guard) = guard else {
             state.ledger.recycle(&block);
-            return Ok(Some(self.note_untidy(&state)));
+            self.note_untidy(state);
+            return Ok(Some(if state.ledger.overdue { Pressure::Some } else { Pressure::None }));
         };
         state.tickets += 1;
         let (ticket, waiting) = (state.tickets, Waiting { block, guard: guard.clone(), queue });
         state.reusable.extend(waiting.reuse_key(ticket));
         state.waiting.insert(ticket, waiting);
-        self.note_untidy(&state);
+        self.note_untidy(state);
+
+        // What a queue frees in its order, it is likely to take again.
+        state.freed = (state.freed.0 + 1, state.freed.1 + if queue.is_none() { block.footprint } else { 0 });
         let pool = &state.ledger.pools[block.pool.0];
-        let over_cap = pool.cached() + pool.retired > pool.rules.keep;
-        Ok(Some(ticket % POLL_INTERVAL == 0 || (over_cap && queue.is_none())))
+        let keeps_nothing = queue.is_none() && (pool.keep() == 0 || block.region.source == Source::SingleUse);
+        if !keeps_nothing && state.freed.0 < BLOCKS_WORTH_A_WAIT && state.freed.1 < BYTES_WORTH_A_WAIT {
+            return Ok(Some(Pressure::None));
+        }
+        state.freed = (0, 0);
+        Ok(Some(if keeps_nothing || pool.has_backlog() { Pressure::Full } else { Pressure::Some }))
     }
 
     /// The live block that starts at an address; `None` if these pools do not know the address.
@@ -209,54 +239,72 @@ impl<S: Storage, G: Guard> Allocator<S, G> {
         }
     }
 
-    /// Recycles blocks whose guards are complete, and gives back what pools should not keep. Drivers
-    /// may wait for the whole device to take memory back, so that happens only if `is_idle`.
-    pub fn tidy(&self, is_idle: impl FnOnce() -> bool) {
-        if !self.untidy.load(Ordering::Relaxed) {
-            return;
-        }
-        self.reclaim(1);
-        let overdue = self.state.lock().ledger.overdue;
-        if overdue && is_idle() {
-            let mut state = self.state.lock();
-            state.ledger.overdue = false;
-            for index in 0..state.ledger.pools.len() {
-                let pool = &mut state.ledger.pools[index];
-                if std::mem::take(&mut pool.overdue) {
-                    let keep = pool.rules.keep;
-                    state.ledger.trim(&self.storage, PoolId(index), keep, 0, &|_| true);
-                }
+    /// Recycles blocks whose guards are complete, and gives back what pools should not keep. Where
+    /// that would wait for the device, it does so only if it `may_wait`.
+    pub fn tidy(&self, may_wait: &dyn Fn(Place) -> bool) {
+        if self.is_untidy() {
+            self.recycle_complete(LOOKAHEAD);
+            if self.state.lock().ledger.overdue {
+                self.give_back(|_, pool| pool.overdue.then(|| pool.keep()), 0, may_wait);
             }
-            self.take_out_garbage(state);
         }
     }
 
-    fn note_untidy(&self, state: &State<G>) -> bool {
-        let untidy = state.ledger.overdue || !state.waiting.is_empty();
-        self.untidy.store(untidy, Ordering::Relaxed);
-        untidy
+    /// A hint that `tidy` has something to do.
+    #[inline]
+    pub fn is_untidy(&self) -> bool {
+        self.untidy.load(Ordering::Relaxed)
     }
 
-    /// Recycles the blocks whose guards are complete, oldest first, until `patience` are not.
-    fn reclaim(&self, mut patience: usize) {
+    /// Whether a pool holds more than it should.
+    pub fn is_full(&self) -> bool {
+        self.is_untidy() && self.any_pool(|pool| pool.overdue || pool.has_backlog())
+    }
+
+    pub fn has_quarantined(&self, is_it: impl Fn(&G) -> bool) -> bool {
+        self.state.lock().waiting.values().any(|waiting| is_it(&waiting.guard))
+    }
+
+    /// Whether there is any use in calling `decay` later.
+    pub fn is_restless(&self) -> bool {
+        self.any_pool(Pool::is_restless)
+    }
+
+    fn any_pool(&self, is_it: impl Fn(&Pool) -> bool) -> bool {
+        self.state.lock().ledger.pools.iter().any(is_it)
+    }
+
+    /// Ends a period, after which the next `tidy` gives back what pools have had no use for.
+    pub fn decay(&self) {
+        let mut state = self.state.lock();
+        for index in 0..state.ledger.pools.len() {
+            if state.ledger.pools[index].decay() {
+                state.ledger.mark_overdue(PoolId(index));
+            }
+        }
+        self.note_untidy(&state);
+    }
+
+    /// Recycles the blocks whose guards are complete, oldest first, until `lookahead` are not.
+    fn recycle_complete(&self, mut lookahead: usize) {
         let mut cursor = 0;
-        while patience > 0
+        while lookahead > 0
             && let Some((ticket, guard)) = self.next_waiting(cursor, |_| true)
         {
             cursor = ticket + 1;
-            if guard.is_complete() { self.recycle(ticket) } else { patience -= 1 }
+            if guard.is_complete() { self.recycle(ticket) } else { lookahead -= 1 }
         }
     }
 
-    /// Waits for the chosen blocks that have been freed so far, and recycles them.
-    fn await_freed(&self, chosen: impl Fn(&Block) -> bool) -> Result<()> {
+    /// Waits for the chosen blocks that have been freed so far, oldest first, and recycles them until a wait fails.
+    fn await_freed(&self, chosen: impl Fn(&Block) -> bool, wait: impl Fn(&G) -> bool) {
         let (mut cursor, last) = (0, self.state.lock().tickets);
-        while let Some((ticket, guard)) = self.next_waiting(cursor, &chosen).filter(|&(ticket, _)| ticket <= last) {
+        while let Some((ticket, guard)) = self.next_waiting(cursor, &chosen).filter(|&(ticket, _)| ticket <= last)
+            && wait(&guard)
+        {
             cursor = ticket + 1;
-            guard.wait()?;
             self.recycle(ticket);
         }
-        Ok(())
     }
 
     fn next_waiting(&self, cursor: u64, chosen: impl Fn(&Block) -> bool) -> Option<(u64, G)> {
@@ -275,33 +323,94 @@ impl<S: Storage, G: Guard> Allocator<S, G> {
         drop(state);
     }
 
-    /// Gives back all that an allocation in `place` could use.
-    pub fn relieve(&self, place: Place, relief: Relief) {
-        if relief == Relief::Everything {
-            // If the wait fails, the blocks stay out of reach and the allocation reports its own error.
-            let _ = self.await_freed(|block| competes(block.place, place));
+    /// Gives back what an allocation in `place` could use, and says whether any memory came free.
+    pub fn relieve(&self, place: Place, amount: Reclaim, patience: Duration) -> bool {
+        let is_chosen = |held: Place| competes(held, place);
+        let held = || {
+            let state = self.state.lock();
+            state.ledger.pools.iter().map(|pool| pool.usage.reserved + pool.retired).sum::<usize>()
+        };
+        let before = held();
+        if amount == Reclaim::Everything {
+            self.await_freed(|block| is_chosen(block.place), |guard| guard.wait(patience));
         }
-        self.reclaim(usize::MAX);
-        let mut state = self.state.lock();
-        for index in 0..state.ledger.pools.len() {
-            state.ledger.trim(&self.storage, PoolId(index), 0, 0, &|other| competes(other, place));
+        self.recycle_complete(usize::MAX);
+        let release = |held: Place| match is_chosen(held) && self.storage.frees_at_once(held) {
+            true => Release::AtOnce,
+            false => Release::Nothing,
+        };
+        let is_left = self.trim_pools(|_, _| Some(0), 0, &release);
+        if is_left && amount == Reclaim::Everything {
+            let places = self.places_with_cache(|_| true);
+            let waited: Vec<_> =
+                places.filter(|&held| is_chosen(held) && self.storage.synchronize(held, patience)).collect();
+            let release = |held| if waited.contains(&held) { Release::Anything } else { Release::Nothing };
+            self.trim_pools(|_, _| Some(0), 0, &release);
         }
-        self.take_out_garbage(state);
+        held() < before
     }
 
-    /// Gives a pool's unused memory back, leaving at least `floor` bytes reserved.
+    /// Gives back, without waiting, what the pools that adapt have cached in a place.
+    pub fn give_back_cache(&self, place: Place) {
+        self.recycle_complete(usize::MAX);
+        let release =
+            |held| if held == place && self.storage.frees_at_once(held) { Release::AtOnce } else { Release::Nothing };
+        self.trim_pools(|_, pool| pool.rules.adapts.then_some(0), 0, &release);
+    }
+
+    /// Gives a pool's unused memory back, leaving at least `floor` bytes reserved. It may wait for the device.
     pub fn trim(&self, pool: PoolId, floor: usize) {
-        self.reclaim(usize::MAX);
-        let mut state = self.state.lock();
-        state.ledger.trim(&self.storage, pool, 0, floor, &|_| true);
-        self.take_out_garbage(state);
+        let keep = |id, _: &Pool| (id == pool).then_some(0);
+        self.recycle_complete(usize::MAX);
+        if self.trim_pools(keep, floor, &|place| self.release(place, false)) {
+            let places = self.places_with_cache(|id| id == pool);
+            let waited: Vec<_> = places.filter(|&place| self.storage.synchronize(place, Duration::MAX)).collect();
+            self.give_back(keep, floor, &|place| waited.contains(&place));
+        }
     }
 
-    fn take_out_garbage(&self, mut state: MutexGuard<'_, State<G>>) {
-        let garbage = std::mem::take(&mut state.ledger.garbage);
-        self.note_untidy(&state);
-        drop(state);
-        garbage.into_iter().for_each(|(place, base)| self.storage.free(place, base));
+    fn places_with_cache(&self, chosen: impl Fn(PoolId) -> bool) -> impl Iterator<Item = Place> {
+        let mut places = Vec::new();
+        let state = self.state.lock();
+        let pools = state.ledger.pools.iter().enumerate().filter(|&(id, _)| chosen(PoolId(id)));
+        for heap in pools.flat_map(|(_, pool)| &pool.heaps) {
+            if (heap.reserved > heap.used || heap.pages.is_some()) && !places.contains(&heap.place) {
+                places.push(heap.place);
+            }
+        }
+        places.into_iter()
+    }
+
+    fn release(&self, place: Place, may_wait: bool) -> Release {
+        match may_wait {
+            true => Release::Anything,
+            false if self.storage.frees_at_once(place) => Release::AtOnce,
+            false => Release::Nothing,
+        }
+    }
+
+    fn give_back(&self, keep: impl Fn(PoolId, &Pool) -> Option<usize>, floor: usize, may_wait: &dyn Fn(Place) -> bool) {
+        self.trim_pools(keep, floor, &|place| self.release(place, may_wait(place)));
+    }
+
+    /// Trims each pool to what it should `keep`, if that says. It returns whether `release` kept any from that.
+    fn trim_pools(
+        &self,
+        keep: impl Fn(PoolId, &Pool) -> Option<usize>,
+        floor: usize,
+        release: &dyn Fn(Place) -> Release,
+    ) -> bool {
+        let (mut state, mut is_left) = (self.state.lock(), false);
+        for id in (0..state.ledger.pools.len()).map(PoolId) {
+            if let Some(keep) = keep(id, &state.ledger.pools[id.0]) {
+                let was_kept = state.ledger.trim(id, keep, floor, release);
+                state.ledger.pools[id.0].overdue &= was_kept;
+                is_left |= was_kept;
+            }
+        }
+        state.ledger.overdue = state.ledger.pools.iter().any(|pool| pool.overdue);
+        self.take_out_garbage(state, &|place| release(place) == Release::Anything);
+        is_left
     }
 
     /// The live block around an address.
@@ -347,7 +456,7 @@ impl<S: Storage, G: Guard> Allocator<S, G> {
     pub fn close_pool(&self, id: PoolId) {
         let mut state = self.state.lock();
         let pool = &mut state.ledger.pools[id.0];
-        (pool.closed, pool.rules.keep) = (true, 0);
+        (pool.closed, pool.rules.keep, pool.rules.adapts) = (true, 0, false);
         state.ledger.mark_overdue(id);
         self.note_untidy(&state);
     }
@@ -362,7 +471,8 @@ impl<S: Storage, G: Guard> Allocator<S, G> {
 
     pub fn set_keep(&self, pool: PoolId, bytes: usize) {
         let mut state = self.state.lock();
-        state.ledger.pools[pool.0].rules.keep = bytes;
+        let rules = &mut state.ledger.pools[pool.0].rules;
+        (rules.keep, rules.adapts) = (bytes, false);
         state.ledger.mark_overdue(pool);
         self.note_untidy(&state);
     }
@@ -376,11 +486,34 @@ impl<S: Storage, G: Guard> Allocator<S, G> {
     }
 }
 
+impl<S: Storage, G> Allocator<S, G> {
+    /// Frees the ledger's garbage, and sweeps the pages where it `may_wait`, all with the lock let go.
+    fn take_out_garbage<'a>(&'a self, mut state: MutexGuard<'a, State<G>>, may_wait: &dyn Fn(Place) -> bool) {
+        let garbage = std::mem::take(&mut state.ledger.garbage);
+        while let Some((pool, heap, sweep)) = state.ledger.begin_sweep(may_wait) {
+            drop(state);
+            let unmapped = sweep.run(&self.storage);
+            state = self.state.lock();
+            if let Some(pages) = &mut state.ledger.pools[pool.0].heaps[heap].pages {
+                pages.end_sweep(unmapped);
+            }
+        }
+        state.ledger.forget_closed();
+        self.note_untidy(&state);
+        drop(state);
+        garbage.into_iter().for_each(|(place, base, may_wait)| self.storage.free(place, base, may_wait));
+    }
+
+    fn note_untidy(&self, state: &State<G>) {
+        self.untidy.store(state.ledger.overdue || !state.waiting.is_empty(), Ordering::Relaxed);
+    }
+}
+
 impl<S: Storage, G> Drop for Allocator<S, G> {
     fn drop(&mut self) {
         let mut state = self.state.lock();
-        state.ledger.clear(&self.storage);
-        state.ledger.garbage.drain(..).for_each(|(place, base)| self.storage.free(place, base));
+        state.ledger.clear();
+        self.take_out_garbage(state, &|_| true);
     }
 }
 

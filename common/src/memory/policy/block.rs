@@ -3,11 +3,11 @@
 use super::pool::PoolId;
 use super::ranges::Span;
 use super::slabs::{self, LARGEST_SLOT, SlabId};
-use super::{GRAIN, Place};
-use crate::driver::{Address, MemoryKind, RawPages};
+use super::{GRAIN, Place, UNIT};
+use crate::driver::{Address, RawPages};
 
-/// Larger device blocks come from mapped pages.
-const LARGEST_UNPAGED: usize = 256 << 10;
+/// Larger blocks share no plain allocation, unless their pool says otherwise.
+pub(in crate::memory) const LARGEST_CARVED: usize = 256 << 10;
 
 #[derive(Clone, Copy, Debug)]
 pub(in crate::memory) struct Request {
@@ -26,13 +26,12 @@ impl Request {
 
     /// What the block takes up.
     pub(super) fn footprint(&self) -> usize {
-        if self.is_small() { slabs::slot_bytes(self.bytes) } else { self.bytes.next_multiple_of(GRAIN) }
+        if self.is_small() { slabs::slot_bytes(self.bytes) } else { self.bytes.next_multiple_of(UNIT) }
     }
 
-    /// Whether a whole block can serve it, with at most `slack` bytes to spare.
-    pub(super) fn is_met_by(&self, block: &Block, slack: usize) -> bool {
-        let fits = (self.footprint()..=self.footprint() + slack).contains(&block.footprint);
-        fits && block.place == self.place && block.address & (self.alignment - 1) == 0
+    /// Whether a block that is large enough can serve it.
+    pub(super) fn is_met_by(&self, block: &Block) -> bool {
+        block.place == self.place && block.address & (self.alignment - 1) == 0
     }
 
     pub(super) fn padding(&self) -> usize {
@@ -42,10 +41,6 @@ impl Request {
     /// The free span that it needs when no slot is vacant.
     pub(super) fn span_bytes(&self) -> usize {
         if self.is_small() { slabs::slab_bytes(self.footprint()) } else { self.footprint() + self.padding() }
-    }
-
-    pub(super) fn wants_pages(&self) -> bool {
-        self.place.kind == MemoryKind::Device && self.span_bytes() > LARGEST_UNPAGED
     }
 }
 
@@ -73,6 +68,9 @@ pub(in crate::memory) enum Backing {
 pub(super) enum Source {
     Slab(SlabId),
     Chunk,
+    /// A chunk that serves one block at a time.
+    Whole,
+    /// A chunk that serves one block, and is never cached.
     SingleUse,
     Pages,
 }

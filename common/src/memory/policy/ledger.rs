@@ -5,19 +5,30 @@
 use std::collections::BTreeMap;
 
 use super::block::{Backing, Block, Region, Request, Source};
-use super::pages::Pages;
+use super::pages::{Assembly, Pages, Sweep};
 use super::pool::{Pool, PoolId, Rules};
 use super::ranges::Span;
 use super::{Place, Storage};
 use crate::driver::{Address, DeviceId, MemoryKind};
-use crate::{Result, ensure};
+use crate::{Result, ensure, log};
 
 /// What an allocation needs next.
 pub(super) enum Growth {
     Done(Address),
     /// A plain allocation of this size, for `adopt`. It counts as promised until then.
     Chunk(usize),
+    /// Another try, once the garbage is out.
+    Sweep,
     OverLimit,
+}
+
+/// What may go back to the driver from some place.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Release {
+    Nothing,
+    /// Plain allocations, in a way that does not wait.
+    AtOnce,
+    Anything,
 }
 
 #[derive(Default)]
@@ -25,8 +36,8 @@ pub(super) struct Ledger {
     table: BTreeMap<Address, Region>,
     pub pools: Vec<Pool>,
     unused_ids: Vec<PoolId>,
-    /// Plain allocations to free once the lock is let go.
-    pub garbage: Vec<(Place, Address)>,
+    /// Plain allocations to free once the lock is let go, and whether that may wait.
+    pub garbage: Vec<(Place, Address, bool)>,
     /// Whether any pool is overdue.
     pub overdue: bool,
 }
@@ -60,19 +71,24 @@ impl Ledger {
             pool.note_taken(index, request.footprint());
             return Some(address);
         }
-        if let Some(block) = heap.parked.take_if(|parked| !request.is_small() && request.is_met_by(parked, 0)) {
+        let suits = |parked: &mut Block| parked.footprint == request.footprint() && request.is_met_by(parked);
+        if let Some(block) = heap.parked.take_if(|parked| !request.is_small() && suits(parked)) {
             pool.note_taken(index, block.footprint);
             self.set_live(&block, Some(request.bytes));
             return Some(block.address);
         }
         self.unpark(request.pool, index);
-        let pool = &self.pools[request.pool.0];
-        let heap = &pool.heaps[index];
-        let (source, free) = match &heap.pages {
-            Some(pages) if request.wants_pages() => (Source::Pages, pages.find(request.span_bytes())?),
-            _ => (Source::Chunk, heap.chunks.find(request.span_bytes(), pool.rules.chunk_bytes)?),
-        };
-        self.carve(request, index, source, free)
+        let pool = &mut self.pools[request.pool.0];
+        let pages = pool.heaps[index].pages.as_ref().filter(|_| pool.wants_pages(request));
+        if let Some(free) = pages.and_then(|pages| pages.find(request.span_bytes())) {
+            return self.carve(request, index, Source::Pages, free);
+        }
+        if let Some(bytes) = pool.whole_chunk_bytes(request) {
+            let chunk = pool.heaps[index].chunks.take_whole(bytes)?;
+            return Some(self.occupy(request, index, Source::Whole, chunk));
+        }
+        let free = pool.heaps[index].chunks.free.at_least(request.span_bytes()).next()?;
+        self.carve(request, index, Source::Chunk, free)
     }
 
     /// Serves a request by remapping or growing, or says what it needs.
@@ -80,21 +96,24 @@ impl Ledger {
         let pool = &mut self.pools[request.pool.0];
         let (index, rules) = (pool.heap_index(request.place), pool.rules);
         let pooled = request.bytes <= rules.largest_pooled;
-        if pooled
-            && request.wants_pages()
-            && let Some(page) = Self::start_paging(storage, pool, index)?
-        {
-            let (bytes, budget) = (request.span_bytes(), pool.budget(request.span_bytes(), page, may_wait));
-            let free = pool.with_pages(index, |pages| pages.assemble(storage, bytes, budget)).transpose()?.flatten();
-            if pool.heaps[index].pages.as_ref().is_some_and(Pages::has_stale) {
-                self.mark_overdue(request.pool);
+        pool.note_miss(request.span_bytes());
+        if pooled && pool.wants_pages(request) {
+            match self.grow_pages(storage, request, index, may_wait) {
+                Ok(None) => {}
+                Ok(Some(growth)) => return Ok(growth),
+                Err(error) if error.is_out_of_memory() => return Err(error),
+                Err(error) => {
+                    log!(Info, "plain allocations take over from mapped pages: {error}");
+                    self.pools[request.pool.0].heaps[index].cannot_page = true;
+                }
             }
-            let address = free.and_then(|free| self.carve(request, index, Source::Pages, free));
-            return Ok(address.map_or(Growth::OverLimit, Growth::Done));
         }
-        // A memory checker sees an overrun only if the driver is asked for the exact size.
-        let exact = request.bytes + request.padding();
-        let bytes = if pooled { request.span_bytes().next_multiple_of(rules.chunk_bytes) } else { exact };
+        let pool = &mut self.pools[request.pool.0];
+        let bytes = match pool.whole_chunk_bytes(request) {
+            // A memory checker sees an overrun only if the driver is asked for the exact size.
+            _ if !pooled => request.bytes + request.padding(),
+            whole => whole.unwrap_or(rules.chunk_bytes),
+        };
         if bytes > pool.room(rules.chunk_bytes) {
             return Ok(Growth::OverLimit);
         }
@@ -102,21 +121,54 @@ impl Ledger {
         Ok(Growth::Chunk(bytes))
     }
 
+    /// `None` if the heap cannot have pages.
+    fn grow_pages(
+        &mut self,
+        storage: &dyn Storage,
+        request: &Request,
+        index: usize,
+        may_wait: bool,
+    ) -> Result<Option<Growth>> {
+        let pool = &mut self.pools[request.pool.0];
+        let Some(page) = Self::start_paging(storage, pool, index)? else { return Ok(None) };
+        let (bytes, budget) = (request.span_bytes(), pool.budget(request.span_bytes(), page, may_wait));
+        let assembly = pool.with_pages(index, |pages| pages.assemble(storage, bytes, budget));
+        if pool.heaps[index].pages.as_ref().is_some_and(Pages::has_stale) {
+            self.mark_overdue(request.pool);
+        }
+        Ok(assembly.transpose()?.map(|assembly| match assembly {
+            Assembly::Done(free) => {
+                self.carve(request, index, Source::Pages, free).map_or(Growth::OverLimit, Growth::Done)
+            }
+            Assembly::Traded => Growth::Sweep,
+            Assembly::NoRoom => Growth::OverLimit,
+        }))
+    }
+
     /// Serves a request from the chunk that `grow` asked for.
     pub fn adopt(&mut self, request: &Request, base: Address, bytes: usize) -> Option<Address> {
         let pool = &mut self.pools[request.pool.0];
-        let (index, single_use) = (pool.heap_index(request.place), request.bytes > pool.rules.largest_pooled);
+        let source = match pool.whole_chunk_bytes(request) {
+            _ if request.bytes > pool.rules.largest_pooled => Source::SingleUse,
+            Some(_) => Source::Whole,
+            None => Source::Chunk,
+        };
+        let index = pool.heap_index(request.place);
         pool.note_reserved(index, bytes, 0);
-        let free = pool.heaps[index].chunks.add(base, bytes, single_use);
-        if !single_use {
-            return self.carve(request, index, Source::Chunk, free);
+        let chunk = pool.heaps[index].chunks.add(base, bytes, source);
+        match source {
+            Source::Chunk => self.carve(request, index, source, chunk),
+            _ => Some(self.occupy(request, index, source, chunk)),
         }
-        let span = free.part(base.next_multiple_of(request.alignment), request.bytes);
-        pool.note_taken(index, span.bytes);
-        let region =
-            Region { span, pool: request.pool, heap: index, source: Source::SingleUse, live_bytes: span.bytes };
-        self.table.insert(span.start, region);
-        Some(span.start)
+    }
+
+    /// Gives a block a chunk to itself.
+    fn occupy(&mut self, request: &Request, heap: usize, source: Source, chunk: Span) -> Address {
+        let start = chunk.start.next_multiple_of(request.alignment);
+        let span = chunk.part(start, chunk.end() - start);
+        self.pools[request.pool.0].note_taken(heap, span.bytes);
+        self.table.insert(start, Region { span, pool: request.pool, heap, source, live_bytes: request.bytes });
+        start
     }
 
     /// Maps pages ahead of their use, and keeps at least so many from then on.
@@ -133,12 +185,15 @@ impl Ledger {
         let Some(page) = Self::start_paging(storage, pool, index)? else { return Ok(()) };
         ensure!(count.saturating_mul(page) <= room, OutOfDeviceMemory, "only {} pages are free", room / page);
         pool.with_pages(index, |pages| pages.prefill(storage, count * page)).transpose()?;
-        pool.rules.keep = pool.rules.keep.max(count * page);
+        (pool.rules.keep, pool.rules.adapts) = (pool.rules.keep.max(count * page), false);
         Ok(())
     }
 
     fn start_paging(storage: &dyn Storage, pool: &mut Pool, index: usize) -> Result<Option<usize>> {
         let heap = &mut pool.heaps[index];
+        if heap.cannot_page {
+            return Ok(None);
+        }
         if heap.pages.is_none() {
             heap.pages = storage.page_bytes(heap.place.device)?.map(|page| Pages::new(heap.place.device, page));
         }
@@ -217,7 +272,7 @@ impl Ledger {
     pub fn recycle(&mut self, block: &Block) {
         let pool = &mut self.pools[block.pool.0];
         pool.retired -= block.footprint;
-        let over_cap = pool.cached() > pool.rules.keep;
+        let over_cap = pool.cached() > pool.keep();
         let heap = &mut pool.heaps[block.region.heap];
         match block.region.source {
             Source::Slab(slab) => {
@@ -248,7 +303,7 @@ impl Ledger {
     /// Returns an unused region to the free spans.
     fn dissolve(&mut self, Region { span, pool: id, heap, source, .. }: Region) {
         let pool = &mut self.pools[id.0];
-        let over_cap = pool.cached() > pool.rules.keep;
+        let over_cap = pool.cached() > pool.keep();
         let heap = &mut pool.heaps[heap];
         self.table.remove(&span.start);
         let releasable = match &mut heap.pages {
@@ -260,31 +315,33 @@ impl Ledger {
         }
     }
 
-    /// Gives unused memory back until the pool caches at most `keep` bytes, or no more can go.
-    /// It leaves `floor` bytes reserved, and only the heaps that `chosen` accepts give.
-    pub fn trim(
-        &mut self,
-        storage: &dyn Storage,
-        id: PoolId,
-        keep: usize,
-        floor: usize,
-        chosen: &dyn Fn(Place) -> bool,
-    ) {
+    /// Gives up unused memory until the pool caches at most `keep` bytes, or no more can go. It leaves
+    /// `floor` bytes reserved. It returns whether `release` kept it from any.
+    pub fn trim(&mut self, id: PoolId, keep: usize, floor: usize, release: &dyn Fn(Place) -> Release) -> bool {
         (0..self.pools[id.0].heaps.len()).for_each(|index| self.unpark(id, index));
-        let pool = &mut self.pools[id.0];
+        let (pool, mut was_kept) = (&mut self.pools[id.0], false);
         for index in 0..pool.heaps.len() {
-            let place = pool.heaps[index].place;
-            if !chosen(place) {
+            let heap = &pool.heaps[index];
+            let (place, allowed) = (heap.place, release(heap.place));
+            let has_excess = pool.cached() > keep && heap.reserved > heap.used;
+            if allowed != Release::Anything {
+                was_kept |= heap.pages.as_ref().is_some_and(|pages| has_excess || pages.has_stale());
+            }
+            if allowed == Release::Nothing {
+                was_kept |= has_excess || heap.chunks.has_spent();
                 continue;
             }
             let mut trim_chunks = |pool: &mut Pool, wanted| {
-                let most = pool.usage.reserved.saturating_sub(floor);
-                let gone = pool.heaps[index].chunks.trim(wanted, most, |base| self.garbage.push((place, base)));
+                let (most, smallest) = (pool.usage.reserved.saturating_sub(floor), pool.rules.chunk_bytes);
+                let discard = |base| self.garbage.push((place, base, allowed == Release::Anything));
+                let gone = pool.heaps[index].chunks.trim(wanted, most, smallest, discard);
                 pool.note_reserved(index, 0, gone);
             };
             trim_chunks(pool, 0);
-            let (excess, most) = (pool.cached().saturating_sub(keep), pool.usage.reserved.saturating_sub(floor));
-            pool.with_pages(index, |pages| pages.trim(storage, excess, most));
+            if allowed == Release::Anything {
+                let (excess, most) = (pool.cached().saturating_sub(keep), pool.usage.reserved.saturating_sub(floor));
+                pool.with_pages(index, |pages| pages.trim(excess, most));
+            }
             let excess = pool.cached().saturating_sub(keep);
             if excess > 0 {
                 let heap = &mut pool.heaps[index];
@@ -296,21 +353,34 @@ impl Ledger {
                 trim_chunks(pool, excess);
             }
         }
-        if pool.closed && pool.usage.reserved == 0 && pool.promised == 0 {
-            pool.heaps.iter_mut().flat_map(|heap| &mut heap.pages).for_each(|pages| pages.clear(storage));
-            *pool = Pool::new(pool.rules);
-            self.unused_ids.push(id);
+        was_kept
+    }
+
+    /// The next sweep of a heap that `may_wait`, with that heap's pool and index.
+    pub fn begin_sweep(&mut self, may_wait: &dyn Fn(Place) -> bool) -> Option<(PoolId, usize, Sweep)> {
+        self.pools.iter_mut().enumerate().find_map(|(id, pool)| {
+            let mut heaps =
+                pool.heaps.iter_mut().enumerate().filter(|(_, heap)| heap.pages.is_some() && may_wait(heap.place));
+            heaps.find_map(|(index, heap)| Some((PoolId(id), index, heap.pages.as_mut()?.begin_sweep()?)))
+        })
+    }
+
+    /// Lets closed pools that hold nothing any more serve as new ones.
+    pub fn forget_closed(&mut self) {
+        for (id, pool) in self.pools.iter_mut().enumerate() {
+            let has_no_pages = || pool.heaps.iter().flat_map(|heap| &heap.pages).all(Pages::is_empty);
+            if pool.closed && pool.usage.reserved == 0 && pool.promised == 0 && has_no_pages() {
+                *pool = Pool::new(pool.rules);
+                self.unused_ids.push(PoolId(id));
+            }
         }
     }
 
-    /// Gives everything back, live blocks included.
-    pub fn clear(&mut self, storage: &dyn Storage) {
-        for mut heap in self.pools.drain(..).flat_map(|pool| pool.heaps) {
-            self.garbage.extend(heap.chunks.bases().map(|base| (heap.place, base)));
-            if let Some(pages) = &mut heap.pages {
-                pages.clear(storage);
-            }
+    /// Gives up everything, live blocks included.
+    pub fn clear(&mut self) {
+        for heap in self.pools.iter_mut().flat_map(|pool| &mut pool.heaps) {
+            self.garbage.extend(heap.chunks.bases().map(|base| (heap.place, base, true)));
+            heap.pages.iter_mut().for_each(Pages::clear);
         }
-        self.table.clear();
     }
 }

@@ -3,8 +3,9 @@
 //! | Block | Comes from |
 //! |---|---|
 //! | up to 32 KiB | a slot of a size class (`slabs`), whose slab is carved from a chunk |
-//! | up to 256 KiB, or any size without virtual memory | best fit in plain allocations (`chunks`) |
-//! | larger device blocks | best fit in mapped address space, remapped when nothing fits (`pages`) |
+//! | up to 256 KiB | best fit in shared plain allocations (`chunks`) |
+//! | larger | a plain allocation of its own, which is cached whole |
+//! | larger device blocks, if the pool asks | best fit in mapped address space, remapped when nothing fits (`pages`) |
 //!
 //! `ledger` keeps the pools and the address table; `allocator` adds the lock, and holds freed
 //! blocks back until the work that could touch them is done.
@@ -21,16 +22,20 @@ mod slabs;
 #[cfg(all(test, not(loom)))]
 mod tests;
 
-pub(super) use allocator::{Allocator, Guard, Relief};
-pub(super) use block::{Backing, Block, Request};
+pub(super) use allocator::{Allocator, Guard, Pressure};
+pub(super) use block::{Backing, Block, LARGEST_CARVED, Request};
 pub use pool::PoolUsage;
 pub(super) use pool::{PoolId, Rules};
+
+use std::time::Duration;
 
 use crate::Result;
 use crate::driver::{Address, DeviceId, MemoryKind, RawPages};
 
-/// The alignment of every block and plain allocation, and the unit of block sizes.
+/// The alignment of every block and plain allocation.
 pub(super) const GRAIN: usize = 256;
+/// The unit of block sizes. So a block is as well aligned as CUDA's own, which textures need.
+const UNIT: usize = 512;
 
 /// Where memory lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,10 +48,15 @@ pub(super) struct Place {
 pub(super) trait Storage {
     /// A plain allocation. It may be slow, so no lock is held.
     fn allocate(&self, place: Place, bytes: usize) -> Result<Address>;
-    /// Undoes `allocate`. It may wait for the whole device, so no lock is held.
-    fn free(&self, place: Place, address: Address);
-    /// How many bytes of a pool may wait to be recycled before it stops growing and waits for them.
-    fn most_retired(&self, place: Place) -> usize;
+    /// Undoes `allocate`. No lock is held. Unless it `may_wait`, the place `frees_at_once`.
+    fn free(&self, place: Place, address: Address, may_wait: bool);
+    /// Whether plain memory there can be given back without waiting for the device.
+    fn frees_at_once(&self, place: Place) -> bool;
+    /// Waits for the devices that giving memory back there would wait for, and says whether it could.
+    fn synchronize(&self, place: Place, patience: Duration) -> bool;
+    /// How many bytes of a pool may wait to be recycled before an allocation waits for them: for a
+    /// while beyond the first, and without limit beyond the second.
+    fn most_retired(&self, place: Place) -> [usize; 2];
     /// The unit of mapping; `None` if the device has no virtual memory.
     fn page_bytes(&self, device: DeviceId) -> Result<Option<usize>>;
     fn reserve(&self, device: DeviceId, bytes: usize) -> Result<Address>;
@@ -55,7 +65,7 @@ pub(super) trait Storage {
     fn destroy(&self, pages: RawPages);
     /// Maps all of `pages`, which may be mapped elsewhere too.
     fn map(&self, address: Address, bytes: usize, pages: RawPages) -> Result<()>;
-    /// Undoes one `map`, and tells whether it could.
+    /// Undoes one `map`, and tells whether it could. It may wait for the device, so no lock is held.
     fn unmap(&self, device: DeviceId, address: Address, bytes: usize) -> bool;
     /// Opens new mappings to their device and its enabled peers.
     fn grant(&self, device: DeviceId, address: Address, bytes: usize) -> Result<()>;

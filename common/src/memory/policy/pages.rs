@@ -4,8 +4,8 @@
 //! So pages are created in *extents* of about an eighth of the block that needs them, and an extent
 //! moves, or goes back, once no block touches it.
 //!
-//! Unmapping may wait for the whole device. So while work runs, an extent that moves leaves its old
-//! mapping standing, as a *stale* one that no block uses.
+//! Unmapping may wait for the whole device. So an extent that moves or goes back leaves its old
+//! mapping standing, as a *stale* one that no block uses, until a [`Sweep`] is made without any lock.
 
 use std::collections::BTreeMap;
 
@@ -18,7 +18,7 @@ const EXTENTS_PER_BLOCK: usize = 8;
 const SMALLEST_RESERVATION: usize = 1 << 30;
 /// How many free spans are tried before a block gets pages of its own.
 const CANDIDATES: usize = 8;
-/// Stale mappings go, even under running work, once they cover this many times the pages.
+/// No extent moves while stale mappings cover this many times the pages.
 const MOST_STALE: usize = 16;
 
 #[derive(Clone, Copy)]
@@ -38,6 +38,32 @@ pub(super) struct Budget {
     pub may_wait: bool,
 }
 
+/// What is to go back to the driver.
+pub(super) struct Sweep {
+    device: DeviceId,
+    stale: Vec<Span>,
+    doomed: Vec<RawPages>,
+    reservations: BTreeMap<Address, usize>,
+}
+
+impl Sweep {
+    /// Returns the spans that are holes again. One that the driver would not unmap is never used again.
+    pub fn run(mut self, storage: &dyn Storage) -> Vec<Span> {
+        self.stale.retain(|span| storage.unmap(self.device, span.start, span.bytes));
+        self.doomed.into_iter().for_each(|pages| storage.destroy(pages));
+        self.reservations.into_iter().for_each(|(base, bytes)| storage.unreserve(self.device, base, bytes));
+        self.stale
+    }
+}
+
+/// How an attempt to make room for a block has ended.
+pub(super) enum Assembly {
+    Done(Span),
+    /// It is to be made again after a sweep.
+    Traded,
+    NoRoom,
+}
+
 pub(super) struct Pages {
     /// Mapped, and in no block.
     pub free: Ranges,
@@ -45,6 +71,10 @@ pub(super) struct Pages {
     holes: Ranges,
     extents: BTreeMap<Address, Extent>,
     stale: Vec<Span>,
+    /// Pages that have only stale mappings.
+    doomed: Vec<RawPages>,
+    /// The sweeps under way.
+    sweeps: usize,
     reservations: BTreeMap<Address, usize>,
     device: DeviceId,
     page: usize,
@@ -53,8 +83,8 @@ pub(super) struct Pages {
 
 impl Pages {
     pub fn new(device: DeviceId, page: usize) -> Self {
-        let (free, holes, extents, stale, reservations) = Default::default();
-        Self { free, holes, extents, stale, reservations, device, page, mapped: 0 }
+        let (free, holes, extents, stale, doomed, reservations) = Default::default();
+        Self { free, holes, extents, stale, doomed, sweeps: 0, reservations, device, page, mapped: 0 }
     }
 
     pub fn page_bytes(&self) -> usize {
@@ -62,7 +92,12 @@ impl Pages {
     }
 
     pub fn has_stale(&self) -> bool {
-        !self.stale.is_empty()
+        !self.stale.is_empty() || !self.doomed.is_empty()
+    }
+
+    /// Whether it holds nothing of the driver's.
+    pub fn is_empty(&self) -> bool {
+        self.reservations.is_empty() && self.sweeps == 0
     }
 
     pub fn mapped_bytes(&self) -> usize {
@@ -78,25 +113,25 @@ impl Pages {
         })
     }
 
-    /// Makes a free span of `bytes` out of free extents and new ones; `None` if the budget
-    /// has no room. After a failure every block and free span that was usable for it is as before.
-    pub fn assemble(&mut self, storage: &dyn Storage, bytes: usize, budget: Budget) -> Result<Option<Span>> {
+    /// Makes a free span of `bytes` out of free extents and new ones. After a failure every block
+    /// and free span that was usable for it is as before.
+    pub fn assemble(&mut self, storage: &dyn Storage, bytes: usize, budget: Budget) -> Result<Assembly> {
         let (hole, lead) = self.site(storage, bytes)?;
         let needed = self.shortfall(bytes, lead);
-        let moved = if needed > budget.spare { self.donors(needed, bytes, hole, lead) } else { Vec::new() };
+        let may_move = self.stale.iter().map(|span| span.bytes).sum::<usize>() <= MOST_STALE * self.mapped;
+        let moved = if needed > budget.spare && may_move { self.donors(needed, bytes, hole, lead) } else { Vec::new() };
         let fresh = needed.saturating_sub(moved.iter().map(|extent| extent.span.bytes).sum());
         // Any extent still unused is too large for this block: trade it for smaller ones.
         let excess = if budget.may_wait { fresh.saturating_sub(budget.spare) } else { 0 };
-        let traded = self.release_unused(storage, excess, usize::MAX, bytes.max(self.page) + 1);
-        if fresh > budget.room.saturating_add(traded) {
-            return Ok(None);
+        if self.release_unused(excess, usize::MAX, bytes.max(self.page) + 1) > 0 {
+            return Ok(Assembly::Traded);
+        }
+        if fresh > budget.room {
+            return Ok(Assembly::NoRoom);
         }
         let extent_bytes = bytes.div_ceil(EXTENTS_PER_BLOCK).next_multiple_of(self.page);
         self.fill(storage, hole, &moved, fresh, extent_bytes)?;
-        if budget.may_wait || self.stale.iter().map(|span| span.bytes).sum::<usize>() > MOST_STALE * self.mapped {
-            self.sweep(storage);
-        }
-        Ok(Some(hole.part(lead.unwrap_or(hole).start, bytes)))
+        Ok(Assembly::Done(hole.part(lead.unwrap_or(hole).start, bytes)))
     }
 
     /// Maps that many single pages ahead of their use.
@@ -111,27 +146,36 @@ impl Pages {
         self.extents_within(merged).next().is_some()
     }
 
-    /// Gives unused extents back until `wanted` bytes are gone, but no more than `most`. The address
-    /// space goes with the last.
-    pub fn trim(&mut self, storage: &dyn Storage, wanted: usize, most: usize) {
-        self.release_unused(storage, wanted, most, 0);
-        self.sweep(storage);
-        if self.extents.is_empty() {
-            self.clear(storage);
+    /// Gives up unused extents until `wanted` bytes are gone, but no more than `most`.
+    pub fn trim(&mut self, wanted: usize, most: usize) {
+        self.release_unused(wanted, most, 0);
+    }
+
+    /// Gives up every extent, in use or not.
+    pub fn clear(&mut self) {
+        for extent in std::mem::take(&mut self.extents).into_values() {
+            self.stale.push(extent.span);
+            self.doomed.push(extent.pages);
         }
     }
 
-    /// Gives everything back, in use or not.
-    pub fn clear(&mut self, storage: &dyn Storage) {
-        self.sweep(storage);
-        for extent in self.extents.values() {
-            storage.unmap(self.device, extent.span.start, extent.span.bytes);
-            storage.destroy(extent.pages);
+    /// What can go back now, for [`end_sweep`](Self::end_sweep). The address space goes after all else.
+    pub fn begin_sweep(&mut self) -> Option<Sweep> {
+        let (stale, doomed) = (std::mem::take(&mut self.stale), std::mem::take(&mut self.doomed));
+        let mut sweep = Sweep { device: self.device, stale, doomed, reservations: BTreeMap::new() };
+        if sweep.stale.is_empty() && sweep.doomed.is_empty() {
+            if !self.extents.is_empty() || self.sweeps > 0 || self.reservations.is_empty() {
+                return None;
+            }
+            sweep.reservations = std::mem::replace(self, Self::new(self.device, self.page)).reservations;
         }
-        for (&base, &bytes) in &self.reservations {
-            storage.unreserve(self.device, base, bytes);
-        }
-        *self = Self::new(self.device, self.page);
+        self.sweeps += 1;
+        Some(sweep)
+    }
+
+    pub fn end_sweep(&mut self, unmapped: Vec<Span>) {
+        self.sweeps -= 1;
+        unmapped.into_iter().for_each(|span| _ = self.holes.insert(span));
     }
 
     pub fn owns(&self, address: Address) -> bool {
@@ -202,30 +246,35 @@ impl Pages {
         fresh: usize,
         extent_bytes: usize,
     ) -> Result<()> {
-        let mut placed: Vec<Extent> = Vec::new();
+        // Pages that were never mapped can go back at once, so all are created first.
         let mut created = Vec::new();
-        let mut end = hole.start;
-        let mut place = |bytes, pages| {
+        for bytes in (0..fresh).step_by(extent_bytes).map(|done| extent_bytes.min(fresh - done)) {
+            match storage.create(self.device, bytes) {
+                Ok(pages) => created.push((bytes, pages)),
+                Err(error) => {
+                    created.into_iter().for_each(|(_, pages)| storage.destroy(pages));
+                    return Err(error);
+                }
+            }
+        }
+        let (mut placed, mut end) = (Vec::new(), hole.start);
+        let mut pieces = moved.iter().map(|extent| (extent.span.bytes, extent.pages)).chain(created.iter().copied());
+        let outcome = pieces.try_for_each(|(bytes, pages)| {
             storage.map(end, bytes, pages)?;
             placed.push(Extent { span: hole.part(end, bytes), pages });
             end += bytes;
             Ok(())
-        };
-        let outcome = moved.iter().try_for_each(|extent| place(extent.span.bytes, extent.pages)).and_then(|()| {
-            (0..fresh).step_by(extent_bytes).try_for_each(|done| {
-                let bytes = extent_bytes.min(fresh - done);
-                let pages = storage.create(self.device, bytes)?;
-                created.push(pages);
-                place(bytes, pages)
-            })
         });
         let filled = hole.part(hole.start, end - hole.start);
         if let Err(error) = outcome.and_then(|()| storage.grant(self.device, filled.start, filled.bytes)) {
+            for (_, pages) in created {
+                let is_mapped = placed.iter().any(|extent: &Extent| extent.pages == pages);
+                if is_mapped { self.doomed.push(pages) } else { storage.destroy(pages) }
+            }
             for extent in placed {
                 self.holes.remove(extent.span);
-                self.vacate(storage, extent.span);
+                self.stale.push(extent.span);
             }
-            created.into_iter().for_each(|pages| storage.destroy(pages));
             return Err(error);
         }
         self.holes.remove(filled);
@@ -236,9 +285,9 @@ impl Pages {
         Ok(())
     }
 
-    /// Destroys unused extents of at least `smallest` bytes until `wanted` are gone. It works from
+    /// Gives up unused extents of at least `smallest` bytes until `wanted` are gone. It works from
     /// the end of the largest span, so that the same block can later grow back in place.
-    fn release_unused(&mut self, storage: &dyn Storage, wanted: usize, most: usize, smallest: usize) -> usize {
+    fn release_unused(&mut self, wanted: usize, most: usize, smallest: usize) -> usize {
         let unused = self.free.at_least(self.page).rev().flat_map(|span| self.extents_within(span).rev());
         let (mut doomed, mut total) = (Vec::new(), 0);
         for extent in unused {
@@ -250,10 +299,9 @@ impl Pages {
                 doomed.push(extent);
             }
         }
-        if total > 0 {
-            doomed.iter().for_each(|&extent| self.detach(extent));
-            self.sweep(storage);
-            doomed.iter().for_each(|extent| storage.destroy(extent.pages));
+        for extent in doomed {
+            self.detach(extent);
+            self.doomed.push(extent.pages);
         }
         self.mapped -= total;
         total
@@ -263,16 +311,5 @@ impl Pages {
         self.free.remove(extent.span);
         self.extents.remove(&extent.span.start);
         self.stale.push(extent.span);
-    }
-
-    fn sweep(&mut self, storage: &dyn Storage) {
-        std::mem::take(&mut self.stale).into_iter().for_each(|span| self.vacate(storage, span));
-    }
-
-    /// Addresses that the driver would not unmap are never used again.
-    fn vacate(&mut self, storage: &dyn Storage, span: Span) {
-        if storage.unmap(self.device, span.start, span.bytes) {
-            self.holes.insert(span);
-        }
     }
 }

@@ -1,6 +1,6 @@
 //! Small blocks: size classes, each served from slabs of equal slots.
 
-use super::GRAIN;
+use super::UNIT;
 use super::ranges::Span;
 use crate::driver::Address;
 
@@ -12,9 +12,9 @@ const STEPS_PER_DOUBLING: usize = 8;
 const VACANT: u16 = 0;
 const RETIRED: u16 = u16::MAX;
 
-/// The size of the slots that serve a request: at most an eighth more, beyond 2 KiB.
+/// The size of the slots that serve a request: at most an eighth more, beyond 4 KiB.
 pub(super) fn slot_bytes(bytes: usize) -> usize {
-    let step = (bytes.next_power_of_two() / (2 * STEPS_PER_DOUBLING)).max(GRAIN);
+    let step = (bytes.next_power_of_two() / (2 * STEPS_PER_DOUBLING)).max(UNIT);
     (bytes + step - 1) & !(step - 1)
 }
 
@@ -44,19 +44,19 @@ impl Slab {
 pub(super) struct Slabs {
     slabs: Vec<Slab>,
     unused_ids: Vec<SlabId>,
-    /// The slabs with a vacant slot, by slot size in grains.
+    /// The slabs with a vacant slot, by slot size in units.
     open: Vec<Vec<SlabId>>,
 }
 
 impl Default for Slabs {
     fn default() -> Self {
-        Self { slabs: Vec::new(), unused_ids: Vec::new(), open: vec![Vec::new(); LARGEST_SLOT / GRAIN + 1] }
+        Self { slabs: Vec::new(), unused_ids: Vec::new(), open: vec![Vec::new(); LARGEST_SLOT / UNIT + 1] }
     }
 }
 
 impl Slabs {
     pub fn take(&mut self, bytes: usize, slot_bytes: usize) -> Option<Address> {
-        let open = &mut self.open[slot_bytes / GRAIN];
+        let open = &mut self.open[slot_bytes / UNIT];
         let slab = &mut self.slabs[*open.last()?];
         let slot = usize::from(slab.vacant.pop()?);
         if slab.vacant.is_empty() {
@@ -108,7 +108,7 @@ impl Slabs {
 
     /// Whether no other slab of its class has a vacant slot.
     pub fn is_last_open(&self, id: SlabId) -> bool {
-        self.open[self.slabs[id].slot_bytes / GRAIN].len() == 1
+        self.open[self.slabs[id].slot_bytes / UNIT].len() == 1
     }
 
     pub fn empty_slabs(&self) -> Vec<SlabId> {
@@ -119,7 +119,7 @@ impl Slabs {
     /// Removes an empty slab, and returns its memory.
     pub fn remove(&mut self, id: SlabId) -> Span {
         let slab = std::mem::take(&mut self.slabs[id]);
-        let open = &mut self.open[slab.slot_bytes / GRAIN];
+        let open = &mut self.open[slab.slot_bytes / UNIT];
         open.swap_remove(slab.listed_at);
         if let Some(&moved) = open.get(slab.listed_at) {
             self.slabs[moved].listed_at = slab.listed_at;
@@ -129,7 +129,7 @@ impl Slabs {
     }
 
     fn list(&mut self, id: SlabId) {
-        let open = &mut self.open[self.slabs[id].slot_bytes / GRAIN];
+        let open = &mut self.open[self.slabs[id].slot_bytes / UNIT];
         self.slabs[id].listed_at = open.len();
         open.push(id);
     }

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::Direction;
 use crate::Result;
+use crate::device::RelaxedCapture;
 use crate::driver::{Address, Command, DeviceId, Driver, MemoryKind, RawEvent, RawStream};
 
 /// A copy, cut into pieces that threads claim in turn. The pieces may reach the stream in any order.
@@ -47,6 +48,7 @@ pub(super) struct DoubleBuffer {
 
 impl DoubleBuffer {
     pub fn new(driver: &dyn Driver, device: DeviceId, chunk_bytes: usize) -> Result<Self> {
+        let _relaxed = RelaxedCapture::begin(driver);
         // SAFETY: each event destroyed here was just created, and is used nowhere.
         let discard = |event| drop(unsafe { driver.destroy_event(event) });
         let first = driver.create_event(device, false)?;
@@ -74,6 +76,7 @@ impl DoubleBuffer {
     /// device memory stays valid until the stream has run. After an error the caller drains the stream.
     pub unsafe fn work(&self, transfer: &Transfer<'_>) -> Result<()> {
         let Transfer { driver, stream, to, from, .. } = *transfer;
+        let _relaxed = RelaxedCapture::begin(driver);
         let chunk = |side: usize| self.pinned + side * self.chunk_bytes;
         // SAFETY: the buffer's events are alive.
         let settle = |side: usize| unsafe { driver.synchronize_event(self.events[side]) };

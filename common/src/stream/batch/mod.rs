@@ -7,26 +7,24 @@
 //! 5. Posted launches count as held until the lock's holder has emptied the outbox. They are the
 //!    only ones that are appended without that lock. The outbox is locked after the stream.
 
-mod cache;
 mod outbox;
-pub(crate) mod timer;
+mod timer;
 
 use std::sync::Arc;
 
 use super::mark::Mark;
+use super::replay::{ReplayCache, suits_a_graph};
 use super::{State, Stream};
 use crate::driver::Launch;
 use crate::graph::OwnedLaunch;
 use crate::handle::Handle;
 use crate::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use crate::sync::{Mutex, yield_now};
-use crate::{Error, Result, lifecycle, log};
+use crate::{Error, Result, log, time};
 use outbox::Outbox;
 
 /// The first launches of a burst go at once, so the device has work while the rest are gathered.
 const LEADING_LAUNCHES: u32 = if cfg!(loom) { 1 } else { 2 };
-/// Fewer launches than this are sent sooner one by one.
-const FEWEST_LAUNCHES: usize = if cfg!(loom) { 2 } else { 4 };
 /// A SYCL program gathers this many before the timer comes, which would cut rows to any length.
 const MOST_LAUNCHES: usize = if cfg!(loom) { 3 } else { 48 };
 /// After this many batches in a row that no graph took, gathering rests for `REST` launches.
@@ -44,7 +42,7 @@ pub struct BatchCounts {
     pub replayed: u64,
     /// Those of them whose node had to be changed.
     pub updated: u64,
-    /// Graphs that were instantiated.
+    /// Graphs that its stream has taken.
     pub graphs: u64,
 }
 
@@ -58,20 +56,29 @@ pub(super) struct Held {
     /// How long a launch may be held, in nanoseconds. A pause of half as long ends a burst.
     delay: AtomicU64,
     has_failure: AtomicBool,
-    /// The first gathered launch that the driver refused, until that is reported. A leaf lock.
-    failure: Mutex<Option<(u64, Error)>>,
+    /// A leaf lock.
+    failures: Mutex<Vec<Failure>>,
     outbox: Mutex<Outbox>,
 }
 
+/// A gathered launch that the driver refused. It fails the positions from its own to the last one
+/// that was given out before anyone was told.
+struct Failure {
+    from: u64,
+    /// `None` until it is reported.
+    to: Option<u64>,
+    error: Error,
+}
+
 impl Held {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(cache: ReplayCache) -> Self {
         Self {
             from: AtomicU64::new(NOTHING_HELD),
             since: AtomicU64::new(0),
             delay: AtomicU64::new(timer::DELAY),
             has_failure: AtomicBool::new(false),
-            failure: Mutex::new(None),
-            outbox: Mutex::default(),
+            failures: Mutex::default(),
+            outbox: Mutex::new(Outbox::new(cache)),
         }
     }
 }
@@ -112,7 +119,7 @@ impl Batch {
             self.rest -= 1;
             return false;
         }
-        let now = timer::now();
+        let now = time::now();
         let pause = now - std::mem::replace(&mut self.burst_time, now);
         let follows_closely = position == burst_end && pause <= stream.held.delay.load(Ordering::Relaxed) / 2;
         self.burst = if follows_closely && !stream.has_reached(position) { self.burst.saturating_add(1) } else { 1 };
@@ -132,13 +139,14 @@ impl State {
             self.send_full_batch(stream);
         }
         let Some(batch) = self.batch.as_deref_mut() else { return Ok(false) };
-        // An update can change neither of these in a node.
-        if launch.cooperative || launch.cluster.is_some() || stream.is_shared() || !batch.continues_burst(stream) {
+        if !suits_a_graph(stream, launch) || !batch.continues_burst(stream) {
             return Ok(false);
         }
+        // The launch's own driver call would have done this.
+        stream.device().make_current()?;
         if batch.count == 0 {
             // The burst's last launch is unfinished, so the stream is on the busy list already.
-            if !self.is_listed || lifecycle::is_exiting() || !(batch.is_watched || timer::watch(stream)) {
+            if !self.is_listed || timer::has_stopped() || !(batch.is_watched || timer::watch(stream)) {
                 return Ok(false);
             }
             batch.is_watched = true;
@@ -171,7 +179,9 @@ impl State {
             self.send_batch(stream);
         }
         // The time in the driver was no pause of the caller's.
-        self.batch.iter_mut().for_each(|batch| batch.burst_time = timer::now());
+        if let Some(batch) = &mut self.batch {
+            batch.burst_time = time::now();
+        }
     }
 
     /// Leaves a full batch to the timer's thread, unless it must be cut or is quickly sent.
@@ -202,8 +212,9 @@ impl State {
         let (count, end) = (std::mem::take(&mut batch.count), stream.submitted());
         let (mut outbox, mut sent) = (stream.held.empty_outbox(stream), 0);
         let mut send_up_to = |position: u64| {
-            let part = std::mem::replace(&mut sent, count - (end - position) as usize)..sent;
-            outbox.send(stream, &batch.launches[part], position, |launch, at| self.repeats.send(stream, launch, at));
+            let part = sent..count - (end - position) as usize;
+            sent = part.end;
+            outbox.send(stream, &batch.launches[part], position, |launch, at| self.replays.send(stream, launch, at));
         };
         for mark in batch.marks.drain(..) {
             if mark.reference_count() > 1 {
@@ -229,9 +240,14 @@ impl Stream {
         let batch = state.batch.get_or_insert_default();
         (batch.is_on, batch.burst, batch.rest, batch.gathered) = (is_on, 0, 0, 0);
         let mut outbox = self.held.empty_outbox(self);
-        (outbox.misses, outbox.counts) = Default::default();
+        (outbox.misses, outbox.cache.counts) = Default::default();
         self.set_batch_delay(timer::DELAY);
-        _ = self.report_failure(u64::MAX);
+        drop((outbox, state));
+        if let Err(error) = self.report_failure() {
+            log!(Error, "a gathered launch failed: {error}");
+        }
+        self.held.failures.lock().clear();
+        self.held.has_failure.store(false, Ordering::Release);
     }
 
     pub(crate) fn set_batch_delay(&self, nanos: u64) {
@@ -241,7 +257,11 @@ impl Stream {
     pub(crate) fn batch_counts(&self) -> BatchCounts {
         let state = self.state.lock();
         let gathered = state.batch.as_ref().map_or(0, |batch| batch.gathered);
-        BatchCounts { gathered, ..self.held.empty_outbox(self).counts }
+        BatchCounts { gathered, ..self.held.empty_outbox(self).cache.counts }
+    }
+
+    pub(super) fn holds_launches(&self) -> bool {
+        self.held.from.load(Ordering::Acquire) != NOTHING_HELD
     }
 
     /// Sends the launches gathered so far. The caller holds no stream's lock.
@@ -249,32 +269,46 @@ impl Stream {
     pub(super) fn send_held(&self) {
         let target = self.submitted();
         // The lock's holder sends them before anything else, and may then block for long.
-        while self.held.from.load(Ordering::Acquire) <= target {
-            match self.state.try_lock() {
-                Some(mut state) => state.send_gathered(self),
-                None => yield_now(),
-            }
+        while self.held.from.load(Ordering::Acquire) <= target && !self.try_flush() {
+            yield_now();
         }
     }
 
-    /// Fails, once, if the driver refused a gathered launch at or before `position`.
+    /// Sends the gathered launches. False if another thread has the lock, and has yet to.
+    pub(super) fn try_flush(&self) -> bool {
+        !self.holds_launches() || self.state.try_lock().map(|mut state| state.send_gathered(self)).is_some()
+    }
+
+    /// Fails, once, if the driver refused a gathered launch.
     #[inline]
-    pub(crate) fn report_failure(&self, position: u64) -> Result<()> {
+    pub(crate) fn report_failure(&self) -> Result<()> {
+        self.find_failure(|failure| failure.to.is_none())
+    }
+
+    /// Fails, every time, if the command at `position` is or follows a launch that the driver refused.
+    #[inline]
+    pub(super) fn outcome_at(&self, position: u64) -> Result<()> {
+        self.find_failure(|failure| (failure.from..=failure.to.unwrap_or(u64::MAX)).contains(&position))
+    }
+
+    #[inline]
+    fn find_failure(&self, is_it: impl Fn(&Failure) -> bool) -> Result<()> {
         if !self.held.has_failure.load(Ordering::Acquire) {
             return Ok(());
         }
-        let mut failure = self.held.failure.lock();
-        let covered = failure.take_if(|(at, _)| *at <= position);
-        self.held.has_failure.store(failure.is_some(), Ordering::Release);
-        covered.map_or(Ok(()), |(_, error)| Err(error))
+        let mut failures = self.held.failures.lock();
+        let Some(failure) = failures.iter_mut().rev().find(|failure| is_it(failure)) else { return Ok(()) };
+        failure.to.get_or_insert(self.submitted());
+        Err(failure.error.clone())
     }
 
     fn keep_failure(&self, position: u64, outcome: Result<()>) {
         // A lost device fails every later call by itself.
         if let Some(error) = outcome.err().filter(|_| self.device().check_usable().is_ok()) {
-            log!(Error, "a gathered launch failed: {error}");
-            let mut failure = self.held.failure.lock();
-            failure.get_or_insert((position, error));
+            let mut failures = self.held.failures.lock();
+            if failures.last().is_none_or(|last| last.to.is_some()) {
+                failures.push(Failure { from: position, to: None, error });
+            }
             self.held.has_failure.store(true, Ordering::Release);
         }
     }

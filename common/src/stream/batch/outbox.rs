@@ -3,22 +3,21 @@
 //! Updating a graph takes the driver longer than gathering took the caller. So a full batch may be
 //! *posted*: left here for the timer's thread to send, while the caller gathers the next.
 
-use super::cache::Cache;
-use super::{BatchCounts, FEWEST_LAUNCHES, Held};
+use super::Held;
 use crate::Result;
 use crate::driver::{Command, Launch};
 use crate::graph::OwnedLaunch;
 use crate::stream::Stream;
+use crate::stream::replay::ReplayCache;
+use crate::stream::stock::LENGTHS;
 use crate::sync::{MutexGuard, yield_now};
 
-#[derive(Default)]
 pub(super) struct Outbox {
     /// A full batch, or spare memory for one.
     posted: Vec<OwnedLaunch>,
     /// The position of the last posted launch, until that is sent.
     posted_end: Option<u64>,
-    cache: Cache,
-    pub(super) counts: BatchCounts,
+    pub(super) cache: ReplayCache,
     /// The batches in a row that no graph took.
     pub(super) misses: usize,
     /// Whether the last graph ran with most of its nodes as they were.
@@ -40,6 +39,10 @@ impl Held {
 }
 
 impl Outbox {
+    pub(super) fn new(cache: ReplayCache) -> Self {
+        Self { posted: Vec::new(), posted_end: None, cache, misses: 0, was_quick: false }
+    }
+
     pub(super) fn is_worth_posting(&self) -> bool {
         self.misses == 0 && !self.was_quick
     }
@@ -57,23 +60,30 @@ impl Outbox {
         self.posted = posted;
     }
 
-    /// Sends launches, the last of which has the position `end`: as a graph, or else through `send_one`.
+    /// Sends launches, the last of which has the position `end`: as graphs, or else through `send_one`.
     pub(super) fn send(
         &mut self,
         stream: &Stream,
-        launches: &[OwnedLaunch],
+        mut launches: &[OwnedLaunch],
         end: u64,
         mut send_one: impl FnMut(&Launch<'_>, u64) -> Result<()>,
     ) {
-        let updated = self.counts.updated;
-        if launches.len() >= FEWEST_LAUNCHES && self.cache.replay(stream, launches, end, &mut self.counts) {
-            self.was_quick = 2 * (self.counts.updated - updated) < launches.len() as u64;
+        let (before, count) = (self.cache.counts, launches.len() as u64);
+        while let Some(&length) = LENGTHS.iter().find(|&&length| length <= launches.len()) {
+            let row;
+            (row, launches) = launches.split_at(length);
+            let row_end = end - launches.len() as u64;
+            if length == 1 || !self.cache.send_row(stream, row, row_end) {
+                for (launch, position) in row.iter().zip(row_end + 1 - length as u64..) {
+                    stream.keep_failure(position, send_one(&launch.get(), position));
+                }
+            }
+        }
+        if self.cache.counts.replayed > before.replayed {
+            self.was_quick = 2 * (self.cache.counts.updated - before.updated) < count;
             self.misses = 0;
-            return;
+        } else {
+            self.misses += usize::from(count > 0);
         }
-        for (launch, position) in launches.iter().zip(end + 1 - launches.len() as u64..) {
-            stream.keep_failure(position, send_one(&launch.get(), position));
-        }
-        self.misses += usize::from(!launches.is_empty());
     }
 }

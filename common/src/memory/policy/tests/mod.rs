@@ -9,7 +9,16 @@ use crate::ErrorKind;
 const MIB: usize = 1 << 20;
 const GIB: usize = 1 << 30;
 const DEVICE: Place = Place { kind: MemoryKind::Device, device: DeviceId(0) };
-const UNBOUNDED: Rules = Rules { limit: usize::MAX, keep: usize::MAX, largest_pooled: usize::MAX, chunk_bytes: PAGE };
+const UNBOUNDED: Rules = Rules {
+    limit: usize::MAX,
+    keep: usize::MAX,
+    adapts: false,
+    largest_pooled: usize::MAX,
+    chunk_bytes: PAGE,
+    largest_carved: LARGEST_CARVED,
+    is_paged: true,
+};
+const PLAIN: Rules = Rules { is_paged: false, ..UNBOUNDED };
 
 /// One pool, whose every block is checked against the model.
 struct Bench {
@@ -33,7 +42,10 @@ impl Bench {
     }
 
     fn try_allocate(&self, request: &Request) -> Result<Address> {
-        self.allocator.allocate(request, || self.is_idle(), |_| {}).inspect(|&address| self.check_new(request, address))
+        let reclaim = |amount| (self.allocator.relieve(request.place, amount, Duration::MAX), true).1;
+        self.allocator
+            .allocate(request, || self.is_idle(), reclaim)
+            .inspect(|&address| self.check_new(request, address))
     }
 
     fn check_new(&self, request: &Request, address: Address) {
@@ -50,8 +62,8 @@ impl Bench {
 
     fn free(&self, address: Address) {
         self.model.books.borrow_mut().busy.remove(&address);
-        if self.allocator.free(address, None, None).unwrap().unwrap() {
-            self.allocator.tidy(|| self.is_idle());
+        if self.allocator.free(address, None, None).unwrap().unwrap() != Pressure::None {
+            self.allocator.tidy(&|_| self.is_idle());
         }
     }
 
@@ -61,8 +73,8 @@ impl Bench {
 
     fn free_in_use(&self, address: Address, queue: Option<usize>) -> Work {
         let work = Work::on(&self.model, address);
-        if self.allocator.free(address, Some(&work), queue).unwrap().unwrap() {
-            self.allocator.tidy(|| false);
+        if self.allocator.free(address, Some(&work), queue).unwrap().unwrap() != Pressure::None {
+            self.allocator.tidy(&|_| false);
         }
         work
     }
@@ -143,24 +155,21 @@ fn remapping_does_not_wait_for_running_work() {
     bench.allocate(5 * PAGE);
     assert_eq!((bench.held(), bench.holdings().mappings.len()), (10 * PAGE, 15));
     bench.model.books.borrow_mut().is_running = false;
-    bench.allocator.tidy(|| true);
+    bench.allocator.tidy(&|_| true);
     assert_eq!((bench.model.books.borrow().stalls, bench.holdings().mappings.len()), (0, 10));
 }
 
 #[test]
-fn a_failure_half_way_leaves_all_as_before() {
+fn a_failure_half_way_leaves_the_pages_as_before_and_a_chunk_serves() {
     // Five pages to move, or three to move and two to create.
     for (freed, failure) in [(5, ("map", 3)), (5, ("grant", 1)), (3, ("map", 5)), (3, ("create", 2))] {
         let bench = Bench::paged(UNBOUNDED);
         let blocks: Vec<_> = (0..10).map(|_| bench.allocate(PAGE)).collect();
         blocks.iter().step_by(2).take(freed).for_each(|&address| bench.free(address));
-        let (holdings, usage) = (bench.holdings(), bench.allocator.usage(bench.pool));
+        let mut holdings = bench.holdings();
         bench.model.books.borrow_mut().failure = Some(failure);
-        let error = bench.try_allocate(&bench.request(5 * PAGE)).unwrap_err();
-        assert_eq!(error.message(), format!("{} was made to fail", failure.0));
-        assert_eq!((bench.holdings(), bench.allocator.usage(bench.pool)), (holdings, usage));
-        bench.allocate(5 * PAGE);
-        assert_eq!(bench.held(), (15 - freed) * PAGE);
+        holdings.plain.insert(bench.allocate(5 * PAGE), 5 * PAGE);
+        assert_eq!((bench.holdings(), bench.model.books.borrow().failure), (holdings, None));
     }
 }
 
@@ -205,7 +214,7 @@ fn the_cache_stays_under_its_cap_but_never_shrinks_while_work_runs() {
         let blocks: Vec<_> = (0..10).map(|_| bench.allocate(64 * MIB)).collect();
         blocks.iter().for_each(|&address| bench.free_in_use(address, None).end());
         assert_eq!(bench.held(), 640 * MIB);
-        bench.allocator.tidy(|| true);
+        bench.allocator.tidy(&|_| true);
         assert!((64 * MIB..=100 * MIB).contains(&bench.held()));
     }
 }
@@ -229,7 +238,7 @@ fn a_second_free_and_an_inner_pointer_are_refused() {
         let work = bench.free_in_use(block, None);
         assert!(refusal(block).contains("freed already"));
         work.end();
-        bench.allocator.tidy(|| true);
+        bench.allocator.tidy(&|_| true);
         assert!(refusal(block).contains("freed already"));
     }
     assert!(bench.allocator.free(8, None, None).unwrap().is_none());
@@ -252,4 +261,27 @@ fn pages_mapped_ahead_serve_blocks_without_a_call() {
     let calls = bench.calls();
     [MIB, 40 * MIB, 23 * MIB].map(|bytes| bench.allocate(bytes)).into_iter().for_each(|address| bench.free(address));
     assert_eq!((bench.calls(), bench.held()), (calls, 32 * PAGE));
+}
+
+#[test]
+fn a_large_plain_block_has_its_allocation_to_itself() {
+    let bench = Bench::paged(PLAIN);
+    let blocks = [LARGEST_CARVED + 1, MIB, MIB + 1, 64 * MIB].map(|bytes| bench.allocate(bytes));
+    let wanted = blocks.into_iter().zip([LARGEST_CARVED + 512, MIB, 2 * MIB, 64 * MIB]).collect();
+    assert_eq!(bench.holdings(), Holdings { plain: wanted, ..Holdings::default() });
+    bench.free(blocks[3]);
+    assert_ne!(bench.allocate(50 * MIB), blocks[3]);
+    assert_eq!(bench.allocate(60 * MIB), blocks[3]);
+}
+
+#[test]
+fn a_cache_grows_with_regret_and_shrinks_with_disuse() {
+    let bench = Bench::paged(Rules { adapts: true, keep: GIB, ..PLAIN });
+    let held_after = |bytes| (bench.free(bench.allocate(bytes)), bench.held() / MIB).1;
+    assert_eq!([100 * MIB; 3].map(held_after), [0, 100, 100]);
+    assert_eq!([2 * GIB; 3].map(held_after).map(|held| held <= 100), [true; 3]);
+    assert_eq!(held_after(100 * MIB), 100);
+    let held_after_period = |()| (bench.allocator.decay(), bench.allocator.tidy(&|_| true), bench.held() / MIB).2;
+    assert_eq!([(); 3].map(held_after_period), [100, 0, 0]);
+    assert!(!bench.allocator.is_restless());
 }

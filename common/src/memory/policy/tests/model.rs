@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::time::Duration;
 
 use crate::driver::{Address, DeviceId, MemoryKind, RawPages};
 use crate::memory::policy::{GRAIN, Guard, Place, Storage};
@@ -29,6 +30,7 @@ pub struct Books {
     /// Whether other work runs, for which a driver would wait before it takes memory back.
     pub is_running: bool,
     pub stalls: usize,
+    pub frees_at_once: bool,
     /// Fails that many calls from now, counting only calls of this name; any name if it is empty.
     pub failure: Option<(&'static str, usize)>,
     /// Ranges that work may touch, which must stay as they are.
@@ -122,17 +124,27 @@ impl Storage for Model {
         Ok(base)
     }
 
-    fn free(&self, _: Place, address: Address) {
+    fn free(&self, place: Place, address: Address, may_wait: bool) {
+        assert!(may_wait || self.frees_at_once(place));
         let mut books = self.books.borrow_mut();
         let bytes = books.holdings.plain.remove(&address).unwrap();
         books.assert_not_busy(address, bytes);
-        books.stalls += usize::from(books.is_running);
+        books.stalls += usize::from(may_wait && books.is_running);
         books.held -= bytes;
         books.calls += 1;
     }
 
-    fn most_retired(&self, place: Place) -> usize {
-        if place.kind == MemoryKind::Device { usize::MAX } else { self.books.borrow().capacity / 4 }
+    fn frees_at_once(&self, place: Place) -> bool {
+        self.books.borrow().frees_at_once && place.kind == MemoryKind::Device
+    }
+
+    fn synchronize(&self, _: Place, _: Duration) -> bool {
+        self.books.borrow_mut().is_running = false;
+        true
+    }
+
+    fn most_retired(&self, place: Place) -> [usize; 2] {
+        [if place.kind == MemoryKind::Device { usize::MAX } else { self.books.borrow().capacity / 4 }; 2]
     }
 
     fn page_bytes(&self, _: DeviceId) -> Result<Option<usize>> {
@@ -231,9 +243,13 @@ impl Guard for Work {
         self.done.get()
     }
 
-    fn wait(&self) -> Result<()> {
+    fn poll(&self, _: Duration) -> bool {
+        self.is_complete()
+    }
+
+    fn wait(&self, _: Duration) -> bool {
         self.end();
-        Ok(())
+        true
     }
 }
 

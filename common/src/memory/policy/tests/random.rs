@@ -9,9 +9,12 @@ fn run_trace(seed: u64) {
         limit: [usize::MAX, 300 * MIB][random.below(2)],
         keep: [usize::MAX, 32 * MIB, 0][random.below(3)],
         largest_pooled: [usize::MAX, usize::MAX, MIB][random.below(3)],
-        chunk_bytes: PAGE,
+        adapts: random.below(2) == 0,
+        is_paged: random.below(2) == 0,
+        ..UNBOUNDED
     };
     let model = Model::new([400 * MIB, 80 * GIB][random.below(2)], random.below(4) > 0);
+    model.books.borrow_mut().frees_at_once = random.below(2) == 0;
     let bench = Bench::new(model.clone(), rules);
     let (mut live, mut running): (Vec<(Address, Request)>, Vec<Work>) = Default::default();
     for _ in 0..1500 {
@@ -50,10 +53,13 @@ fn run_trace(seed: u64) {
             16..=18 if !running.is_empty() => running.swap_remove(random.below(running.len())).end(),
             _ if random.below(4) == 0 => model.books.borrow_mut().is_running ^= true,
             _ if random.below(4) == 0 => bench.allocator.trim(bench.pool, random.size(10, 28)),
+            _ if random.below(4) == 0 => bench.allocator.decay(),
             _ => model.books.borrow_mut().failure = Some(("", 1 + random.below(30))),
         }
-        assert_eq!(bench.allocator.usage(bench.pool).reserved, bench.held());
-        assert!(bench.held() <= rules.limit);
+        // Pages whose mapping failed half way are held until the next sweep.
+        let reserved = bench.allocator.usage(bench.pool).reserved;
+        assert!(reserved == bench.held() || (reserved < bench.held() && rules.is_paged && bench.allocator.is_full()));
+        assert!(reserved <= rules.limit);
         model.books.borrow().assert_no_aliases();
     }
     // Half of the traces return everything by hand, and half leave it to the allocator's end.
