@@ -10,6 +10,7 @@ use urox_common::driver::Driver;
 use urox_common::{Error, ErrorKind, Result, settings};
 
 use crate::client::{CClient, Client, Via};
+use crate::fixture::SharedDevice;
 use crate::{Fixture, Random};
 
 /// An adapter to test.
@@ -160,6 +161,12 @@ impl Setting for Case {
 impl Setting for Fixture {
     fn add(tests: &mut Vec<Test>, name: String, body: fn(&Self) -> Outcome) {
         tests.push(Test::new(name, body));
+    }
+}
+
+impl Setting for SharedDevice {
+    fn add(tests: &mut Vec<Test>, name: String, body: fn(&Self) -> Outcome) {
+        tests.push(Test { name, body: Box::new(move |case| SharedDevice::with(case, body)) });
     }
 }
 

@@ -148,7 +148,7 @@ static void a_global_capture_survives_an_idle_program() {
 }
 
 static void a_global_capture_survives_a_trace() {
-  setenv("UROX_TRACE", ("/proc/self/fd/" + std::to_string(fileno(std::tmpfile()))).c_str(), 1);
+  setenv("UROX_TRACE", "/dev/null", 1);
   Program program;
   program.survives(kGlobal, program.submissions());
   busy(program.q, 50'000);

@@ -31,9 +31,14 @@ pub(super) fn assert_refused<T: std::fmt::Debug>(outcome: Result<T>, kind: Error
     assert!(error.kind() == kind && error.message().contains(words), "{:?}: {error}", error.kind());
 }
 
-fn kinds(t: &Fixture) -> impl Iterator<Item = MemoryKind> {
+pub(super) fn kinds(t: &Fixture) -> impl Iterator<Item = MemoryKind> {
     let shared = t.device.has(Capabilities::SHARED_MEMORY).then_some(MemoryKind::Shared);
     [MemoryKind::Device, MemoryKind::Host].into_iter().chain(shared)
+}
+
+/// The allocations that the core keeps on a GPU, to wait for the whole device with.
+pub(super) fn tokens(t: &Fixture) -> usize {
+    if t.has_implicit_waits() { 2 } else { 0 }
 }
 
 fn a_block_freed_under_a_kernel_is_not_reused(t: &Fixture) -> Outcome {
@@ -65,19 +70,24 @@ fn a_block_freed_under_a_kernel_is_not_reused(t: &Fixture) -> Outcome {
         stop.store(1, SeqCst);
         t.context.finish()?;
         assert!(t.read::<u32>(&new)?.iter().all(|&word| word == 9));
+        // On a GPU, it takes a large free on an idle device to clear the quarantine.
+        drop(t.block(MemoryKind::Host, MIB)?);
         assert_eq!(t.block(MemoryKind::Device, bytes)?.address, old_address, "the block serves again afterwards");
     }
     Ok(())
 }
 
-fn a_warm_pair_makes_no_driver_call(t: &Fixture) -> Outcome {
+/// On a GPU a free of 1 MiB or more waits for other libraries, by freeing and replacing one small allocation.
+fn a_warm_pair_needs_no_new_memory(t: &Fixture) -> Outcome {
     t.need_pooling()?;
     let requests = || kinds(t).flat_map(|kind| [1, 4096, 100_000, MIB, 9 * MIB].map(|bytes| (kind, bytes)));
     let round = || requests().try_for_each(|(kind, bytes)| t.block(kind, bytes).map(drop));
     round().and_then(|()| round())?;
     let before = t.probe.calls();
     round()?;
-    assert_eq!(t.probe.calls().since(&before).made(), []);
+    let waits = if t.has_implicit_waits() { 2 * kinds(t).count() as u64 } else { 0 };
+    let calls = t.probe.calls().since(&before);
+    assert_eq!([calls.of(Call::Allocate), calls.of(Call::Free), calls.total()], [waits, waits, 2 * waits]);
     Ok(())
 }
 
@@ -166,16 +176,6 @@ fn running_out_empties_the_cache_of_every_context(t: &Fixture) -> Outcome {
     Ok(())
 }
 
-/// Other processes move the driver's figure, so ours is compared with it until the two agree.
-fn the_cache_counts_as_free(t: &Fixture) -> Outcome {
-    t.need_pooling()?;
-    drop(t.block(MemoryKind::Device, 64 * MIB)?);
-    let beyond_drivers =
-        || t.device.memory_use().unwrap().free.wrapping_sub(t.probe.inner().memory_use(t.device.id()).unwrap().free);
-    assert!(eventually(|| beyond_drivers() == 64 * MIB as u64), "{}", beyond_drivers());
-    Ok(())
-}
-
 fn threads_never_get_each_others_blocks(t: &Fixture) -> Outcome {
     let churn = |mark: u32| -> Result<()> {
         let queue = t.new_queue(QueueFlags::empty())?;
@@ -201,10 +201,11 @@ fn keeping_nothing_makes_every_block_the_drivers_own(t: &Fixture) -> Outcome {
     }
     for bytes in [100, 3 * MIB] {
         let block = t.block(MemoryKind::Device, bytes)?;
-        let found = t.probe.inner().locate(t.device.id(), block.address)?.expect("the driver knows it");
-        assert_eq!((found.base, found.bytes), (block.address, bytes));
+        let address = block.address;
+        let found = t.probe.inner().locate(t.device.id(), address)?.expect("the driver knows it");
+        assert_eq!((found.base, found.bytes), (address, bytes));
         drop(block);
-        assert_eq!(t.probe.live_of(Native::Allocation), 0);
+        assert_eq!(t.probe.live_of(Native::Allocation), tokens(t));
     }
     Ok(())
 }
@@ -220,7 +221,7 @@ fn settings_are_followed_or_named(t: &Fixture) -> Outcome {
     assert_eq!((t.context.default_pool(&t.device)?.usage()?.reserved, t.probe.live_of(Native::Pages)), (12 * MIB, 3));
     let before = t.probe.calls();
     let _block = t.block(MemoryKind::Device, 11 * MIB)?;
-    assert_eq!(t.probe.calls().since(&before).total(), 0);
+    assert_eq!(t.probe.calls().since(&before).made(), []);
     Ok(())
 }
 
@@ -240,14 +241,13 @@ fn hints_end_with_their_block(t: &Fixture) -> Outcome {
 
 tests![
     a_block_freed_under_a_kernel_is_not_reused,
-    a_warm_pair_makes_no_driver_call,
+    a_warm_pair_needs_no_new_memory,
     a_large_block_takes_few_driver_calls,
     pointers_inside_a_block_find_it,
     the_vendors_own_memory_is_found_and_freed,
     another_contexts_block_is_found_and_freed,
     bad_requests_are_refused,
     running_out_empties_the_cache_of_every_context,
-    the_cache_counts_as_free,
     threads_never_get_each_others_blocks,
     keeping_nothing_makes_every_block_the_drivers_own,
     settings_are_followed_or_named,

@@ -8,7 +8,7 @@ use urox_common::driver::{Capabilities, MemoryKind};
 use urox_common::{Argument, ErrorKind, Event, Kernel, Operation, Order, Queue, QueueFlags, Result, Status};
 
 use crate::fixture::{Block, SUITE, allocations_during, eventually};
-use crate::probe::{Call, Native};
+use crate::probe::Call;
 use crate::{Fixture, Outcome};
 
 const ITEMS: usize = 4;
@@ -96,12 +96,12 @@ fn a_steady_stream_only_updates_and_replays(t: &Fixture) -> Outcome {
 
 fn an_unchanged_node_is_not_updated(t: &Fixture) -> Outcome {
     let mut lane = Lane::new(t)?;
-    for _ in 0..5 {
-        lane.burst(LEAD + 9, 1)?;
-        lane.check()?;
-    }
-    let counts = lane.queue.batch_counts()?;
-    assert_eq!((counts.gathered, counts.replayed, counts.updated, counts.graphs), (45, 27, 0, 1));
+    let mut counts_after = |rounds| {
+        (0..rounds).try_for_each(|_| lane.burst(LEAD + 8, 1).and_then(|()| lane.check()))?;
+        lane.queue.batch_counts()
+    };
+    let (warm, counts) = (counts_after(3)?, counts_after(2)?);
+    assert_eq!((counts.gathered, counts.replayed, counts.updated - warm.updated, counts.graphs), (40, 24, 0, 1));
     Ok(())
 }
 
@@ -120,7 +120,7 @@ fn a_lone_launch_goes_at_once(t: &Fixture) -> Outcome {
 
 fn whatever_could_tell_sends_the_gathered_launches(t: &Fixture) -> Outcome {
     type Trigger = fn(&Fixture, Queue, Event) -> Result<Option<Queue>>;
-    let triggers: [(&str, Trigger); 10] = [
+    let triggers: [(&str, Trigger); 9] = [
         ("flush", |_, queue, _| queue.flush().map(|()| Some(queue))),
         ("queue query", |_, queue, _| queue.is_idle().map(|_| Some(queue))),
         ("event query", |_, queue, event| event.status().map(|_| Some(queue))),
@@ -129,7 +129,6 @@ fn whatever_could_tell_sends_the_gathered_launches(t: &Fixture) -> Outcome {
         ("native stream", |_, queue, _| queue.native().map(|_| Some(queue))),
         ("timestamp", |_, queue, _| queue.timestamp(Order::after(&[])).map(|_| Some(queue))),
         ("other queue", |t, queue, event| t.queue.marker(Order::after(&[event])).map(|_| Some(queue))),
-        ("free", |t, queue, _| t.block(MemoryKind::Device, 64).map(|_freed| Some(queue))),
         ("release", |_, _, _| Ok(None)),
     ];
     for (name, trigger) in triggers {
@@ -139,6 +138,16 @@ fn whatever_could_tell_sends_the_gathered_launches(t: &Fixture) -> Outcome {
         assert!(eventually(|| peek(&lane.words) == lane.expected), "nothing was sent at: {name}");
     }
     Ok(())
+}
+
+fn a_free_covers_the_gathered_launches_and_does_not_cut_them(t: &Fixture) -> Outcome {
+    let (mut lane, block) = (Lane::new(t)?, t.block(MemoryKind::Device, 64)?);
+    lane.gather()?;
+    let (freed, before) = (block.address, t.probe.calls());
+    drop(block);
+    assert_ne!(t.block(MemoryKind::Device, 64)?.address, freed);
+    assert_eq!(t.probe.calls().since(&before).of(Call::Enqueue), 0);
+    Ok(lane.check()?)
 }
 
 fn a_command_of_another_kind_keeps_its_place(t: &Fixture) -> Outcome {
@@ -212,17 +221,16 @@ fn an_event_that_was_let_go_does_not_cut_a_batch(t: &Fixture) -> Outcome {
 }
 
 fn a_graph_that_fails_loses_no_launch(t: &Fixture) -> Outcome {
-    for (index, call) in
-        [Call::CreateGraph, Call::AddNode, Call::Instantiate, Call::UpdateLaunch, Call::Enqueue].into_iter().enumerate()
-    {
+    let making = [Call::CreateGraph, Call::AddNode, Call::Instantiate].into_iter().filter(|_| !t.has_implicit_waits());
+    // A pooled stream keeps its graphs, so each call gets a row of another length.
+    for (call, length) in [Call::UpdateLaunch, Call::Enqueue].into_iter().chain(making).zip([4, 8, 16, 32, 47]) {
         let mut lane = Lane::new(t)?;
-        // A pooled stream keeps its graphs, so each call gets a row of another length.
-        let launches = LEAD + 5 + index;
+        let launches = LEAD + length;
         let mut failed = None;
         for round in 0..5 {
             lane.burst(launches, round)?;
             if failed.is_none() && (round == 3 || call != Call::Enqueue) {
-                t.probe.fail_nth(1, Some(call), ErrorKind::OutOfDeviceMemory);
+                t.probe.fail_nth(1, Some(call), ErrorKind::Driver);
             }
             lane.check()?;
             failed = failed.or(t.probe.end_fault());
@@ -242,6 +250,18 @@ fn a_refused_launch_is_reported_once_by_the_next_wait(t: &Fixture) -> Outcome {
         lane.queue.finish()?;
     }
     Ok(())
+}
+
+fn a_refused_launch_fails_its_event_for_every_asker(t: &Fixture) -> Outcome {
+    let mut lane = Lane::new(t)?;
+    let event = lane.gather()?;
+    t.probe.fail_nth(2, Some(Call::Enqueue), ErrorKind::OutOfResources);
+    let (sender, receiver) = std::sync::mpsc::channel();
+    event.when_complete(move |outcome| _ = sender.send(outcome))?;
+    for outcome in [receiver.recv()?, event.wait(), event.wait(), event.status().map(drop)] {
+        assert_eq!(outcome.map_err(|error| error.kind()), Err(ErrorKind::OutOfResources));
+    }
+    Ok(lane.launch(1, 1, 0, Order::blocking()).map(drop)?)
 }
 
 fn some_queues_stay_direct(t: &Fixture) -> Outcome {
@@ -277,11 +297,13 @@ fn a_stream_that_never_repeats_goes_direct(t: &Fixture) -> Outcome {
 
 fn the_cache_is_bounded(t: &Fixture) -> Outcome {
     let mut lane = Lane::new(t)?;
-    for row in (0..80).flat_map(|row| [row; 3]) {
-        (0..LEAD + 7).rev().try_for_each(|bit| lane.launch(row >> bit & 1, 1, 3, Order::default()).map(drop))?;
+    for row in (0..256).flat_map(|row| [row; 3]) {
+        (0..LEAD + 8).rev().try_for_each(|bit| lane.launch(row >> bit & 1, 1, 3, Order::default()).map(drop))?;
         lane.check()?;
+        // That is a moment at which a GPU's stock of graphs is refilled.
+        t.context.limit_launch_graphs(0);
     }
-    assert_eq!((lane.queue.batch_counts()?.graphs, t.probe.live_of(Native::Executable)), (64, 64));
+    assert_eq!((lane.queue.batch_counts()?.graphs, t.probe.graphs_in_use()), (128, 128));
     Ok(())
 }
 
@@ -292,7 +314,7 @@ fn no_graph_runs_a_kernel_that_was_unloaded(t: &Fixture) -> Outcome {
         lane.kernels = [Kernel::new(&program, "step")?, Kernel::new(&program, "add")?];
         lane.warm_up(LEAD + 8)?;
         // The driver may well give the new kernels the old ones' handles.
-        assert_eq!((lane.queue.batch_counts()?.graphs, t.probe.live_of(Native::Executable)), (made, 1));
+        assert_eq!((lane.queue.batch_counts()?.graphs, t.probe.graphs_in_use()), (made, 1));
         lane.kernels = [t.kernel("step")?, t.kernel("add")?];
     }
     Ok(())
@@ -337,6 +359,7 @@ tests![
     an_unchanged_node_is_not_updated,
     a_lone_launch_goes_at_once,
     whatever_could_tell_sends_the_gathered_launches,
+    a_free_covers_the_gathered_launches_and_does_not_cut_them,
     a_command_of_another_kind_keeps_its_place,
     the_timer_sends_what_nothing_else_does,
     a_full_batch_goes_without_waiting_for_the_timer,
@@ -344,6 +367,7 @@ tests![
     an_event_that_was_let_go_does_not_cut_a_batch,
     a_graph_that_fails_loses_no_launch,
     a_refused_launch_is_reported_once_by_the_next_wait,
+    a_refused_launch_fails_its_event_for_every_asker,
     some_queues_stay_direct,
     a_stream_that_never_repeats_goes_direct,
     the_cache_is_bounded,

@@ -213,6 +213,9 @@ fn commands_signal_and_wait_for_events(t: &Fixture) -> Outcome {
 fn a_run_outlives_its_graph_kernel_and_buffer(t: &Fixture) -> Outcome {
     t.need_graphs()?;
     let (word, graph) = (zeros(t, 1)?, Graph::new(&t.context, &t.device, true)?);
+    t.kernel("nothing")?;
+    let live = || [Native::Executable, Native::Module].map(|sort| t.probe.live_of(sort));
+    let before = live();
     {
         let iota = Kernel::new(&t.build(&t.context, &SUITE)?, "iota")?;
         let buffer = Buffer::new(&t.context, 4, BufferOptions::default())?;
@@ -223,10 +226,10 @@ fn a_run_outlives_its_graph_kernel_and_buffer(t: &Fixture) -> Outcome {
     let hold = t.hold(&t.queue)?;
     t.queue.run_graph(&ready, Order::default())?;
     drop((graph, ready));
-    assert_eq!((t.probe.live_of(Native::Executable), t.probe.live_of(Native::Module)), (1, 2));
+    assert_eq!(live(), before.map(|count| count + 1));
     hold.release();
     t.queue.finish()?;
-    assert_eq!((t.probe.live_of(Native::Executable), t.probe.live_of(Native::Module)), (0, 1));
+    assert_eq!(live(), before);
     assert_eq!(t.read::<u32>(&word)?, [77]);
     Ok(())
 }
@@ -275,8 +278,8 @@ fn a_refused_command_leaves_the_graph_as_it_was(t: &Fixture) -> Outcome {
     let refusal = |placement| kind(add_launch(&graph, &step[0], word.argument(), 2, placement));
     assert_eq!(refusal(Placement { after: &[SyncPoint(1)], ..ANYWHERE }), Some(ErrorKind::InvalidValue));
     assert_eq!(refusal(Placement { alternatives: &step, ..ANYWHERE }), Some(ErrorKind::InvalidValue));
-    t.probe.fail_nth(1, Some(Call::AddNode), ErrorKind::OutOfHostMemory);
-    assert_eq!(refusal(ANYWHERE), Some(ErrorKind::OutOfHostMemory));
+    t.probe.fail_nth(1, Some(Call::AddNode), ErrorKind::Driver);
+    assert_eq!(refusal(ANYWHERE), Some(ErrorKind::Driver));
     let ready = graph.instantiate()?;
     assert_eq!(refusal(ANYWHERE), Some(ErrorKind::InvalidOperation));
     t.queue.run_graph(&ready, Order::default())?;

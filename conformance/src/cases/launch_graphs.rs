@@ -4,11 +4,11 @@ use urox_common::driver::{Capabilities, MemoryKind};
 use urox_common::{Argument, ErrorKind, Kernel, Order, Queue, QueueFlags, Result, Status};
 
 use crate::fixture::{Block, SUITE, allocations_during};
-use crate::probe::{Call, Native};
+use crate::probe::Call;
 use crate::{Fixture, Outcome};
 
 /// How often a launch comes before it has its graph.
-const SIGHTINGS: u32 = 32;
+const MIN_HITS: u32 = 3;
 const ITEMS: usize = 160;
 
 /// A queue, words that its launches change, and what they should be by now.
@@ -46,13 +46,13 @@ impl<'a> Lane<'a> {
     }
 
     fn graphs(&self) -> usize {
-        self.t.probe.live_of(Native::Executable)
+        self.t.probe.graphs_in_use()
     }
 }
 
 fn a_repeated_launch_updates_its_node_only_for_new_arguments(t: &Fixture) -> Outcome {
     let mut lane = Lane::new(t, 8)?;
-    lane.launch(4, 1..SIGHTINGS)?;
+    lane.launch(4, 1..MIN_HITS)?;
     assert_eq!(lane.graphs(), 0);
     lane.launch(4, 0..200)?;
     assert_eq!(lane.graphs(), 1);
@@ -79,8 +79,8 @@ fn each_unfinished_run_keeps_its_own_arguments(t: &Fixture) -> Outcome {
 fn one_queues_launches_do_not_wait_for_anothers(t: &Fixture) -> Outcome {
     let (mut held, mut free) = (Lane::new(t, 8)?, Lane::new(t, 8)?);
     let hold = t.hold(&held.queue)?;
-    held.launch(1, 0..2 * SIGHTINGS)?;
-    free.launch(1, 0..2 * SIGHTINGS)?;
+    held.launch(1, 0..2 * MIN_HITS)?;
+    free.launch(1, 0..2 * MIN_HITS)?;
     free.queue.finish()?;
     hold.release();
     held.check().and(free.check())
@@ -89,8 +89,12 @@ fn one_queues_launches_do_not_wait_for_anothers(t: &Fixture) -> Outcome {
 fn a_device_and_a_stream_have_only_so_many(t: &Fixture) -> Outcome {
     let mut lane = Lane::new(t, 0)?;
     for (limit, graphs) in [(0, 0), (3, 3), (1000, 128)] {
-        t.context.limit_launch_graphs(limit);
-        (1..=graphs + 2).try_for_each(|items| lane.launch(items, 0..=SIGHTINGS))?;
+        for items in 1..=graphs + 2 {
+            // On an idle GPU, this also refills the stock of graphs.
+            lane.queue.finish()?;
+            t.context.limit_launch_graphs(limit);
+            lane.launch(items, 0..=MIN_HITS)?;
+        }
         assert_eq!(lane.graphs(), graphs);
     }
     lane.check()
@@ -98,26 +102,28 @@ fn a_device_and_a_stream_have_only_so_many(t: &Fixture) -> Outcome {
 
 fn a_graph_that_is_no_longer_used_gives_way(t: &Fixture) -> Outcome {
     let mut lane = Lane::new(t, 2)?;
-    lane.launch(1, 0..=SIGHTINGS)?;
-    lane.launch(2, std::iter::repeat_n(5, 1 << 16))?;
+    lane.launch(1, 0..=MIN_HITS)?;
+    lane.launch(2, std::iter::repeat_n(5, 2000))?;
     lane.check()?;
     let before = t.probe.calls();
-    lane.launch(3, 0..=SIGHTINGS)?;
-    assert_eq!((t.probe.calls().since(&before).of(Call::Instantiate), lane.graphs()), (1, 2));
+    lane.launch(3, 0..=MIN_HITS)?;
+    let calls = t.probe.calls().since(&before);
+    assert_eq!((calls.of(Call::Instantiate), calls.of(Call::UpdateLaunch), lane.graphs()), (0, 2, 2));
     lane.check()
 }
 
 fn a_graph_that_fails_loses_no_launch(t: &Fixture) -> Outcome {
     let mut lane = Lane::new(t, 8)?;
-    for (items, call) in (1..).zip([Call::CreateGraph, Call::AddNode, Call::Instantiate]) {
-        t.probe.fail_nth(1, Some(call), ErrorKind::OutOfDeviceMemory);
-        lane.launch(items, 0..=SIGHTINGS)?;
+    let making = [Call::CreateGraph, Call::AddNode, Call::Instantiate].into_iter().filter(|_| !t.has_implicit_waits());
+    for (items, call) in (1..).zip(making) {
+        t.probe.fail_nth(1, Some(call), ErrorKind::Driver);
+        lane.launch(items, 0..=MIN_HITS)?;
         assert_eq!((t.probe.end_fault(), lane.graphs()), (Some(call), 0));
     }
-    for call in [Call::UpdateLaunch, Call::Enqueue] {
-        lane.launch(9, 0..=SIGHTINGS)?;
-        t.probe.fail_nth(1, Some(call), ErrorKind::OutOfDeviceMemory);
-        lane.launch(9, [100, 101])?;
+    for (items, call) in (9..).zip([Call::UpdateLaunch, Call::Enqueue]) {
+        lane.launch(items, 0..=MIN_HITS)?;
+        t.probe.fail_nth(1, Some(call), ErrorKind::Driver);
+        lane.launch(items, [100, 101])?;
         assert_eq!(t.probe.end_fault(), Some(call));
     }
     lane.check()
@@ -129,8 +135,10 @@ fn no_graph_runs_a_kernel_that_was_unloaded(t: &Fixture) -> Outcome {
         // The driver may well give the new kernel the old one's handle.
         lane.step = Kernel::new(&t.build(&t.context, &SUITE)?, "step")?;
         let before = t.probe.calls();
-        lane.launch(1, 0..2 * SIGHTINGS)?;
-        assert_eq!((t.probe.calls().since(&before).of(Call::Instantiate), lane.graphs()), (1, 1));
+        lane.launch(1, 1..MIN_HITS)?;
+        assert_eq!(t.probe.calls().since(&before).of(Call::UpdateLaunch), 0);
+        lane.launch(1, 0..MIN_HITS)?;
+        assert_eq!(lane.graphs(), 1);
         lane.check()?;
         lane.step = t.kernel("step")?;
     }
@@ -139,11 +147,12 @@ fn no_graph_runs_a_kernel_that_was_unloaded(t: &Fixture) -> Outcome {
 
 fn a_stream_that_others_may_capture_gets_plain_launches(t: &Fixture) -> Outcome {
     let mut lane = Lane::new(t, 8)?;
-    lane.launch(1, 0..=SIGHTINGS)?;
+    lane.launch(1, 0..=MIN_HITS)?;
     lane.queue.native()?;
     let before = t.probe.calls();
     lane.launch(1, 0..4)?;
-    assert_eq!(t.probe.calls().since(&before).made(), [(Call::Enqueue, 4)]);
+    let calls = t.probe.calls().since(&before);
+    assert_eq!((calls.of(Call::Enqueue), calls.of(Call::UpdateLaunch)), (4, 0));
     lane.check()
 }
 

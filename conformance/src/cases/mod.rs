@@ -40,6 +40,7 @@ mod batching;
 mod buffers;
 mod c_calls;
 mod c_graphs;
+mod captures;
 mod device_heap;
 mod events;
 mod every_command;
@@ -55,11 +56,14 @@ mod launches;
 mod lent_memory;
 mod lifetimes;
 mod native_handles;
+mod neighbours;
 mod pools;
 mod processes;
 mod programs;
+mod progress;
 mod queues;
 mod random_graphs;
+mod room;
 mod sensors;
 mod several_devices;
 mod sharing;
@@ -109,6 +113,10 @@ topics! {
     staging,
     sharing,
     device_heap,
+    neighbours,
+    room,
+    progress,
+    captures,
 }
 
 /// What the `step` kernel leaves in a word that starts at zero.

@@ -3,7 +3,7 @@
 use urox_common::driver::{Address, Capabilities, MemoryKind};
 use urox_common::{Allocation, Argument, Context, ErrorKind, Order, Pool, PoolOptions, QueueFlags, Result};
 
-use super::allocation::{MIB, assert_refused, fill, free};
+use super::allocation::{MIB, assert_refused, fill, free, tokens};
 use crate::probe::{Call, Native};
 use crate::{Fixture, Outcome};
 
@@ -13,12 +13,16 @@ fn from(pool: &Pool, bytes: usize) -> Allocation<'_> {
 
 /// A pool that gives nothing back by itself.
 fn limited(t: &Fixture, bytes: usize) -> Result<Pool> {
-    Pool::new(&t.context, PoolOptions { limit: Some(bytes), release_threshold: Some(bytes), ..PoolOptions::default() })
+    Pool::new(&t.context, limit(bytes))
 }
 
-/// Fills a pool with blocks that each hold their index, and frees every second one.
+fn limit(bytes: usize) -> PoolOptions {
+    PoolOptions { limit: Some(bytes), release_threshold: Some(bytes), ..PoolOptions::default() }
+}
+
+/// Fills a pool of mapped pages with blocks that each hold their index, and frees every second one.
 fn riddled(t: &Fixture, count: usize, bytes: usize) -> Result<(Pool, Vec<(Address, u32)>)> {
-    let pool = limited(t, count * bytes)?;
+    let pool = Pool::with_mapped_pages(&t.context, limit(count * bytes))?;
     let blocks = (0..count as u32).map(|index| Ok((t.context.allocate(&t.device, from(&pool, bytes))?, index)));
     let (freed, kept): (Vec<(Address, u32)>, Vec<_>) =
         blocks.collect::<Result<Vec<_>>>()?.iter().partition(|block| block.1 % 2 == 0);
@@ -36,16 +40,19 @@ fn growing_blocks_fit_under_a_cap_in_turn(t: &Fixture) -> Outcome {
     if t.device.info().memory_bytes < 2 << 30 {
         return crate::skip("2 GiB of device memory");
     }
-    let pool = limited(t, 1 << 30)?;
+    [Pool::new, Pool::with_mapped_pages].into_iter().try_for_each(|new| grow_in(t, &new(&t.context, limit(1 << 30))?))
+}
+
+fn grow_in(t: &Fixture, pool: &Pool) -> Outcome {
     for hundreds in 1..=9_u32 {
         let bytes = hundreds as usize * 100 * MIB;
-        let address = t.context.allocate(&t.device, from(&pool, bytes))?;
+        let address = t.context.allocate(&t.device, from(pool, bytes))?;
         t.write_at(address + bytes - 4, &[hundreds])?;
         assert_eq!(t.read_at::<u32>(address + bytes - 4, 1)?, [hundreds]);
         free(&t.context, address)?;
     }
     assert!(pool.usage()?.reserved_peak <= 1 << 30);
-    let too_much = t.context.allocate(&t.device, from(&pool, 1025 * MIB));
+    let too_much = t.context.allocate(&t.device, from(pool, 1025 * MIB));
     assert_refused(too_much, ErrorKind::OutOfDeviceMemory, "limited to 1073741824");
     Ok(())
 }
@@ -67,18 +74,16 @@ fn scattered_free_pages_serve_one_block_without_growth(t: &Fixture) -> Outcome {
     assert_intact(t, &kept)
 }
 
-fn the_third_of_five_mappings_fails_and_all_is_as_before(t: &Fixture) -> Outcome {
+fn the_third_of_five_mappings_fails_and_plain_memory_takes_over(t: &Fixture) -> Outcome {
     t.need_pooling()?;
     t.need(Capabilities::VIRTUAL_MEMORY)?;
     let (pool, kept) = riddled(t, 10, 2 * MIB)?;
-    let (usage, objects) = (pool.usage()?, t.probe.live());
     t.probe.fail_nth(3, Some(Call::Map), ErrorKind::Driver);
-    assert_refused(t.context.allocate(&t.device, from(&pool, 10 * MIB)), ErrorKind::Driver, "failure of Map");
-    assert_eq!((pool.usage()?, t.probe.live()), (usage, objects));
-
-    let before = t.probe.calls();
-    fill(t, &t.queue, t.context.allocate(&t.device, from(&pool, 10 * MIB))?, 10 * MIB, 99)?;
-    assert_eq!(t.probe.calls().since(&before).of(Call::Map), 5);
+    let block = t.context.allocate(&t.device, from(&pool, 10 * MIB))?;
+    let found = t.probe.inner().locate(t.device.id(), block)?.map(|found| (found.base, found.bytes));
+    assert_eq!((t.probe.end_fault(), found), (Some(Call::Map), Some((block, 10 * MIB))));
+    assert_eq!((pool.usage()?.reserved_peak, t.probe.live_of(Native::Mapping)), (20 * MIB, 5));
+    fill(t, &t.queue, block, 10 * MIB, 99)?;
     assert_intact(t, &kept)
 }
 
@@ -170,7 +175,7 @@ fn a_zeroed_pool_gives_zeroes_every_time(t: &Fixture) -> Outcome {
 }
 
 fn blocks_outlive_their_pool(t: &Fixture) -> Outcome {
-    let pool = limited(t, 64 * MIB)?;
+    let pool = Pool::with_mapped_pages(&t.context, limit(64 * MIB))?;
     let blocks = [100, 4 * MIB].map(|bytes| t.context.allocate(&t.device, from(&pool, bytes)).unwrap());
     let stranger = Context::new(t.context.devices())?.allocate(&t.device, from(&pool, 1));
     assert_refused(stranger, ErrorKind::InvalidContext, "another context");
@@ -181,7 +186,8 @@ fn blocks_outlive_their_pool(t: &Fixture) -> Outcome {
         assert!(t.context.locate(block)?.is_some_and(|found| found.pool.is_null()));
         free(&t.context, block)?;
     }
-    assert_eq!([Native::Allocation, Native::Pages, Native::Reservation].map(|sort| t.probe.live_of(sort)), [0; 3]);
+    let live = [Native::Allocation, Native::Pages, Native::Reservation].map(|sort| t.probe.live_of(sort));
+    assert_eq!(live, [tokens(t), 0, 0]);
     Ok(())
 }
 
@@ -248,7 +254,7 @@ fn an_unordered_queue_hands_a_block_on_only_behind_its_free(t: &Fixture) -> Outc
 tests![
     growing_blocks_fit_under_a_cap_in_turn,
     scattered_free_pages_serve_one_block_without_growth,
-    the_third_of_five_mappings_fails_and_all_is_as_before,
+    the_third_of_five_mappings_fails_and_plain_memory_takes_over,
     remapping_does_not_wait_for_running_work,
     a_full_pool_waits_for_a_pending_free,
     statistics_follow_use_trimming_and_the_threshold,

@@ -1,7 +1,9 @@
 //! Memory that several addresses, devices or processes reach.
 
 use urox_common::driver::{Capabilities, MemoryKind, Protection};
-use urox_common::{Allocation, Argument, ErrorKind, Kernel, Order, PhysicalMemory, Queue, QueueFlags};
+use urox_common::{
+    Allocation, Argument, ErrorKind, Kernel, Order, PhysicalMemory, Pool, PoolOptions, Queue, QueueFlags,
+};
 
 use super::allocation::{MIB, assert_refused, fill, free};
 use crate::fixture::{Block, SUITE};
@@ -64,9 +66,11 @@ fn a_peer_reaches_present_and_future_blocks(t: &Fixture) -> Outcome {
     if !guest.peer_link(owner)?.access {
         return skip("a link between two devices");
     }
+    let pool = Pool::with_mapped_pages(&context, PoolOptions::default())?;
     let allocate = |bytes| {
         let before = t.probe.calls();
-        let block = context.allocate(owner, Allocation::new(MemoryKind::Device, bytes));
+        let block =
+            context.allocate(owner, Allocation { pool: Some(&pool), ..Allocation::new(MemoryKind::Device, bytes) });
         block.map(|block| (block, t.probe.calls().since(&before).of(Call::Protect)))
     };
     let (present, small) = (allocate(2 * MIB)?, allocate(64)?);
@@ -123,12 +127,13 @@ fn another_process_opens_a_small_block(t: &Fixture) -> Outcome {
 fn another_process_opens_a_remapped_block(t: &Fixture) -> Outcome {
     t.need_pooling()?;
     t.need(Capabilities::VIRTUAL_MEMORY | Capabilities::EXPORTABLE_PAGES)?;
-    let mut kept = Vec::new();
+    let (pool, mut kept) = (Pool::with_mapped_pages(&t.context, PoolOptions::default())?, Vec::new());
+    let block = |bytes| t.allocate(Allocation { pool: Some(&pool), ..Allocation::new(MemoryKind::Device, bytes) });
     share_with_child(t, || {
-        kept = [2, 2, 2, 2, 1].map(|mib| t.block(MemoryKind::Device, mib * MIB).unwrap()).into();
+        kept = [2, 2, 2, 2, 1].map(|mib| block(mib * MIB).unwrap()).into();
         drop([kept.remove(2), kept.remove(0)]);
         let before = t.probe.calls();
-        let block = t.block(MemoryKind::Device, 5 * MIB - 400)?;
+        let block = block(5 * MIB - 400)?;
         let calls = t.probe.calls().since(&before);
         assert_eq!((calls.of(Call::Map), calls.of(Call::CreatePages)), (2, 0), "it starts mid-page, in moved pages");
         Ok(block)

@@ -8,7 +8,7 @@ use urox_common::driver::{Backend, Capabilities, Driver};
 use urox_common::{ErrorKind, Result};
 
 use crate::probe::Call;
-use crate::{Case, Outcome, Probe, Stop};
+use crate::{Case, Outcome, Probe, Stop, skip};
 
 const WORDS: usize = 256;
 /// What the host puts into memory as soon as it has it back.
@@ -131,4 +131,37 @@ fn any_driver_call_may_lose_the_device(t: &Case) -> Outcome {
     sweep(t, ErrorKind::DeviceLost)
 }
 
-tests![any_driver_call_may_fail, any_driver_call_may_run_out_of_memory, any_driver_call_may_lose_the_device,];
+/// The probe lets all work end before it reports a loss. A real fault leaves other streams running.
+fn a_scope_outlasts_its_copy_when_another_queue_faults(t: &Case) -> Outcome {
+    const BYTES: usize = 64 << 20;
+    if t.adapter() != urox_cpu::NAME {
+        return skip("a device whose fault is harmless");
+    }
+    if t.role().is_none() {
+        return t.run_child(&mut t.child("faults")).map(drop);
+    }
+    let device = Device::<urox::Cpu>::first()?;
+    let fault = device.compile(r#"extern "C" __global__ void fault() { __trap(); }"#)?.kernel("fault")?;
+    let (queue, other, mut lent) = (device.queue()?, device.queue()?, device.pinned::<u8>(BYTES)?);
+    let source = device.allocate(BYTES)?;
+    queue.fill(&source, 1)?.wait()?;
+    let outcome = urox::scope(|scope| {
+        scope.read(&queue, &source, &mut lent)?;
+        queue.flush()?;
+        // SAFETY: the kernel touches no memory.
+        unsafe { other.launch(&fault, 1, ()) }?.wait()
+    });
+    let last = |lent: &[u8]| lent.chunks(1 << 20).map(|chunk| chunk[chunk.len() - 1]).rev().collect::<Vec<_>>();
+    let at_return = last(&lent);
+    refused!(outcome, DeviceLost);
+    std::thread::sleep(Duration::from_millis(200));
+    assert!(last(&lent) == at_return, "a copy ran after its borrow had ended");
+    Ok(())
+}
+
+tests![
+    any_driver_call_may_fail,
+    any_driver_call_may_run_out_of_memory,
+    any_driver_call_may_lose_the_device,
+    a_scope_outlasts_its_copy_when_another_queue_faults,
+];

@@ -26,9 +26,9 @@ macro_rules! calls {
 }
 
 calls! {
-    MakeCurrent CreateStream DestroyStream Enqueue WaitEvent StreamIsIdle SynchronizeStream
+    MakeCurrent CreateStream DestroyStream Enqueue WaitEvent StreamIsIdle SynchronizeStream StreamIsCapturing
     CreateEvent DestroyEvent RecordEvent EventIsComplete SynchronizeEvent ElapsedNanos
-    Allocate Free MemoryUse Locate Advise RegisterHost UnregisterHost PeerLink SetPeerAccess SetDeviceHeap
+    Allocate Free FreeWithoutWaiting MemoryUse Locate Advise RegisterHost UnregisterHost PeerLink SetPeerAccess SetDeviceHeap
     ExportAllocation ImportAllocation CloseImported
     CompilerIdentity Compile Link LoadModule UnloadModule FindFunction FunctionNames FindGlobal FunctionInfo
     AllowLocalBytes ResidentGroups
@@ -113,6 +113,14 @@ impl Devices for Probe {
         self.inner().native_device(device)
     }
 
+    fn current_device(&self) -> Option<DeviceId> {
+        self.inner().current_device()
+    }
+
+    fn has_implicit_waits(&self) -> bool {
+        self.0.neighbours.is_some() || self.inner().has_implicit_waits()
+    }
+
     forward! { inner;
         MakeCurrent: fn make_current(device: DeviceId) -> usize;
     }
@@ -138,16 +146,50 @@ impl Streams for Probe {
 
     unsafe fn enqueue(&self, stream: RawStream, command: &Command<'_>) -> Result<()> {
         self.enter(Call::Enqueue)?;
+        if self.is_captured(stream, Call::Enqueue) {
+            return Ok(());
+        }
+        if let Command::Graph(executable) = command {
+            uncounted(|| self.0.replayed.lock().insert(executable.handle));
+        }
+        // SAFETY: the caller vouches for the stream.
+        unsafe { self.wait_for_room(stream) };
         // SAFETY: the caller's promise is passed on as it came.
         let enqueue = || unsafe { self.maybe_stall(stream).and_then(|()| self.inner().enqueue(stream, command)) };
         // A stream that is written in Rust grows with its backlog, as a vendor's does unseen.
         if self.0.is_software { uncounted(enqueue) } else { enqueue() }
     }
 
-    forward! { inner;
-        WaitEvent: [unsafe] fn wait_event(stream: RawStream, event: RawEvent) -> ();
-        StreamIsIdle: [unsafe] fn stream_is_idle(stream: RawStream) -> bool;
-        SynchronizeStream: [unsafe] fn synchronize_stream(stream: RawStream) -> ();
+    unsafe fn wait_event(&self, stream: RawStream, event: RawEvent) -> Result<()> {
+        self.enter(Call::WaitEvent)?;
+        // SAFETY: the caller's promise is passed on as it came.
+        if self.joins_capture(stream, event) { Ok(()) } else { unsafe { self.inner().wait_event(stream, event) } }
+    }
+
+    unsafe fn stream_is_idle(&self, stream: RawStream) -> Result<bool> {
+        self.enter(Call::StreamIsIdle)?;
+        // SAFETY: the caller's promise is passed on as it came.
+        Ok(!self.is_captured(stream, Call::StreamIsIdle) && unsafe { self.inner().stream_is_idle(stream) }?)
+    }
+
+    unsafe fn synchronize_stream(&self, stream: RawStream) -> Result<()> {
+        self.enter(Call::SynchronizeStream)?;
+        self.is_captured(stream, Call::SynchronizeStream);
+        // SAFETY: the caller's promise is passed on as it came.
+        unsafe { self.inner().synchronize_stream(stream) }
+    }
+
+    unsafe fn stream_is_capturing(&self, stream: RawStream) -> Result<bool> {
+        self.enter(Call::StreamIsCapturing)?;
+        // SAFETY: the caller's promise is passed on as it came.
+        Ok(self.is_captured(stream, Call::StreamIsCapturing) || unsafe { self.inner().stream_is_capturing(stream) }?)
+    }
+
+    fn exchange_capture_mode(&self, mode: u32) -> u32 {
+        let previous = Self::capture_mode();
+        Self::note_capture_mode(mode);
+        self.inner().exchange_capture_mode(mode);
+        previous
     }
 }
 
@@ -155,18 +197,68 @@ impl Events for Probe {
     forward! { inner;
         CreateEvent: fn create_event(device: DeviceId, timed: bool) -> RawEvent, makes Event(event => event.handle);
         DestroyEvent: [unsafe] fn destroy_event(event: RawEvent) -> (), destroys Event(event.handle);
-        RecordEvent: [unsafe] fn record_event(event: RawEvent, stream: RawStream) -> ();
-        EventIsComplete: [unsafe] fn event_is_complete(event: RawEvent) -> bool;
-        SynchronizeEvent: [unsafe] fn synchronize_event(event: RawEvent) -> ();
         ElapsedNanos: [unsafe] fn elapsed_nanos(from: RawEvent, to: RawEvent) -> i64;
+    }
+
+    unsafe fn record_event(&self, event: RawEvent, stream: RawStream) -> Result<()> {
+        self.enter(Call::RecordEvent)?;
+        if self.is_recorded_in_capture(event, stream) {
+            return Ok(());
+        }
+        // SAFETY: the caller's promise is passed on as it came.
+        unsafe { self.inner().record_event(event, stream) }
+    }
+
+    unsafe fn event_is_complete(&self, event: RawEvent) -> Result<bool> {
+        self.enter(Call::EventIsComplete).and_then(|()| self.check_not_captured(event, Call::EventIsComplete))?;
+        // SAFETY: the caller's promise is passed on as it came.
+        unsafe { self.inner().event_is_complete(event) }
+    }
+
+    unsafe fn synchronize_event(&self, event: RawEvent) -> Result<()> {
+        self.enter(Call::SynchronizeEvent).and_then(|()| self.check_not_captured(event, Call::SynchronizeEvent))?;
+        // SAFETY: the caller's promise is passed on as it came.
+        unsafe { self.inner().synchronize_event(event) }
     }
 }
 
 impl Memory for Probe {
+    fn allocate(&self, device: DeviceId, kind: MemoryKind, bytes: usize) -> Result<Address> {
+        self.used(device);
+        self.enter(Call::Allocate).and_then(|()| self.check_room(kind, bytes))?;
+        let at = self.inner().allocate(device, kind, bytes)?;
+        self.made(Native::Allocation, at);
+        self.note_allocation(kind, at, Some(bytes));
+        Ok(at)
+    }
+
+    unsafe fn free(&self, device: DeviceId, kind: MemoryKind, at: Address) -> Result<()> {
+        self.note_allocation(kind, at, None);
+        // SAFETY: the caller's promise is passed on as it came.
+        self.destroy(Call::Free, Native::Allocation, at, || unsafe { self.inner().free(device, kind, at) })
+    }
+
+    /// A GPU can do that only with its own memory.
+    fn can_free_without_waiting(&self, device: DeviceId, kind: MemoryKind) -> bool {
+        (self.0.neighbours.is_none() || kind == MemoryKind::Device)
+            && self.inner().can_free_without_waiting(device, kind)
+    }
+
+    unsafe fn free_without_waiting(&self, device: DeviceId, kind: MemoryKind, at: Address) -> Result<()> {
+        self.note_allocation(kind, at, None);
+        // SAFETY: the caller's promise is passed on as it came.
+        let free = || unsafe { self.inner().free_without_waiting(device, kind, at) };
+        self.destroy(Call::FreeWithoutWaiting, Native::Allocation, at, free)
+    }
+
+    fn memory_use(&self, device: DeviceId) -> Result<MemoryUse> {
+        self.used(device);
+        self.enter(Call::MemoryUse)?;
+        let real = self.inner().memory_use(device)?;
+        Ok(MemoryUse { free: self.free_memory().map_or(real.free, |free| free as u64), ..real })
+    }
+
     forward! { inner;
-        Allocate: fn allocate(device: DeviceId, kind: MemoryKind, bytes: usize) -> Address, makes Allocation(at => *at);
-        Free: [unsafe] fn free(device: DeviceId, kind: MemoryKind, at: Address) -> (), destroys Allocation(at);
-        MemoryUse: fn memory_use(device: DeviceId) -> MemoryUse;
         Locate: fn locate(asking: DeviceId, at: Address) -> Option<AllocationInfo>;
         Advise: fn advise(device: DeviceId, at: Address, bytes: usize, advice: Advice) -> ();
         RegisterHost: [unsafe] fn register_host(device: DeviceId, at: Address, bytes: usize) -> (),

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 mod forward;
+mod neighbours;
 mod stalls;
 
 use std::collections::{BTreeMap, HashSet};
@@ -9,10 +10,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 
 pub use forward::Call;
-use parking_lot::Mutex;
+pub use neighbours::Capture;
+use neighbours::Neighbours;
+use parking_lot::{Mutex, RwLock};
 use stalls::Stalls;
 use urox_common::driver::{Backend, DeviceId, Driver, RawStream};
-use urox_common::{Error, ErrorKind, Result, error};
+use urox_common::{Error, ErrorKind, Result, ensure};
 
 use crate::Random;
 
@@ -48,14 +51,14 @@ impl Calls {
         self.0[call as usize]
     }
 
-    /// The count of all.
+    /// The count of all that [`made`](Self::made) lists.
     pub fn total(&self) -> u64 {
-        self.0.iter().sum()
+        self.made().iter().map(|&(_, count)| count).sum()
     }
 
-    /// The counts that are not zero, in the order of [`Call::ALL`].
+    /// The counts that are not zero, in the order of [`Call::ALL`]. Making a device current is no work, and is left out.
     pub fn made(&self) -> Vec<(Call, u64)> {
-        Call::ALL.iter().copied().zip(self.0).filter(|&(_, count)| count > 0).collect()
+        Call::ALL.iter().copied().zip(self.0).filter(|&(call, count)| count > 0 && call != Call::MakeCurrent).collect()
     }
 }
 
@@ -69,11 +72,18 @@ struct State {
     calls: [AtomicU64; Call::ALL.len()],
     live: Mutex<HashSet<(Native, usize)>>,
     streams: Mutex<HashSet<RawStream>>,
+    /// The live executables that have run.
+    replayed: Mutex<HashSet<usize>>,
     fault: Mutex<Fault>,
     is_lost: AtomicBool,
     /// A bit for each of the first 64 devices.
     used: AtomicU64,
     stalls: Mutex<Option<Stalls>>,
+    /// `None` unless it models a GPU that other libraries use too.
+    neighbours: Option<Mutex<Neighbours>>,
+    /// Written by a call that holds up other threads' launches.
+    launches: RwLock<()>,
+    blocked_callers: AtomicU64,
 }
 
 #[derive(Clone, Copy)]
@@ -86,16 +96,29 @@ enum Fault {
 impl Probe {
     /// Wraps a driver.
     pub fn new(inner: &'static dyn Driver) -> Self {
+        Self::create(inner, None)
+    }
+
+    /// Wraps a driver, and gives it the ways of a GPU that other libraries use too.
+    pub fn beside_neighbours(inner: &'static dyn Driver) -> Self {
+        Self::create(inner, Some(Mutex::default()))
+    }
+
+    fn create(inner: &'static dyn Driver, neighbours: Option<Mutex<Neighbours>>) -> Self {
         Self(Arc::new(State {
             inner,
             is_software: inner.platform_info().backend != Backend::Cuda,
             calls: std::array::from_fn(|_| AtomicU64::new(0)),
             live: Mutex::default(),
             streams: Mutex::default(),
+            replayed: Mutex::default(),
             fault: Mutex::new(Fault::None),
             is_lost: AtomicBool::new(false),
             used: AtomicU64::new(0),
             stalls: Mutex::default(),
+            neighbours,
+            launches: RwLock::default(),
+            blocked_callers: AtomicU64::new(0),
         }))
     }
 
@@ -119,6 +142,11 @@ impl Probe {
     /// The same for one sort.
     pub fn live_of(&self, sort: Native) -> usize {
         self.live().get(&sort).copied().unwrap_or(0)
+    }
+
+    /// How many live executable graphs have run. On a GPU, the core keeps more in stock.
+    pub fn graphs_in_use(&self) -> usize {
+        self.0.replayed.lock().len()
     }
 
     /// The devices named, since this was last asked, by calls that may create something on them.
@@ -158,10 +186,15 @@ impl Probe {
         Ok(())
     }
 
-    fn drain(&self) {
-        for &stream in self.0.streams.lock().iter() {
-            // SAFETY: a stream leaves the set, under this lock, before it is destroyed.
-            _ = unsafe { self.0.inner.synchronize_stream(stream) };
+    /// Waits for every stream. It polls, so that other threads can make and destroy streams meanwhile.
+    pub fn drain(&self) {
+        let streams = self.0.streams.lock().clone();
+        // SAFETY: a stream leaves the set, under its lock, before it is destroyed.
+        let is_busy = |stream: &RawStream| matches!(unsafe { self.0.inner.stream_is_idle(*stream) }, Ok(false));
+        for stream in streams {
+            while self.0.streams.lock().get(&stream).is_some_and(is_busy) {
+                std::thread::sleep(std::time::Duration::from_micros(20));
+            }
         }
     }
 
@@ -175,7 +208,8 @@ impl Probe {
             Some(kind) => return Err(Error::new(kind, format!("a simulated failure of {call:?}"))),
             None => {}
         }
-        if self.0.is_lost.load(SeqCst) { Err(error!(DeviceLost, "a simulated device fault")) } else { Ok(()) }
+        ensure!(!self.0.is_lost.load(SeqCst), DeviceLost, "a simulated device fault");
+        self.affect_neighbours(call)
     }
 
     fn planned_failure(&self, call: Call) -> Option<ErrorKind> {
@@ -202,6 +236,9 @@ impl Probe {
             self.drain();
         }
         self.0.live.lock().remove(&(sort, handle));
+        if sort == Native::Executable {
+            self.0.replayed.lock().remove(&handle);
+        }
         destroy().and(planned)
     }
 }

@@ -9,14 +9,6 @@ use super::Check;
 use crate::clients::source;
 use crate::process::{Run, under_test};
 
-/// Each with the reason. They still run, and one that passes is an error.
-const EXPECTED_FAILURES: &[(&str, &str)] = &[
-    ("running_code_stays_loaded_after_a_loss", "the core does not wait on a lost device"),
-    ("a_copy_has_ended_when_its_wait_fails", "the core does not wait on a lost device"),
-    ("a_host_task_that_unmaps_ends", "the unmap waits for the task that calls it"),
-    ("one_live_temporary_takes_little_memory", "pending frees have no bound"),
-];
-
 pub fn checks() -> Vec<Check> {
     vec![Check::new("cpu: faults, barriers, builds and resources, from C", cases)]
 }
@@ -43,11 +35,8 @@ fn cases(prefix: &Path) -> Result<()> {
     ensure!(!names.is_empty(), "the client lists no case");
     let mut failures = Vec::new();
     for name in names.lines() {
-        match (run(Some(name)), EXPECTED_FAILURES.iter().find(|(expected, _)| *expected == name)) {
-            (Ok(_), None) => {}
-            (Ok(_), Some(_)) => failures.push(format!("{name} passed, but is listed as an expected failure")),
-            (Err(_), Some((_, reason))) => println!("        xfail {name}: {reason}"),
-            (Err(error), None) => failures.push(format!("{name}: {error:#}")),
+        if let Err(error) = run(Some(name)) {
+            failures.push(format!("{name}: {error:#}"));
         }
     }
     ensure!(failures.is_empty(), "{}", failures.join("\n"));
