@@ -15,7 +15,9 @@ UROX_FUNCTION u32 count_items(uint3 size) {
     if (size.x - 1 >= 1024 || size.y - 1 >= 1024 || size.z - 1 >= 1024) __builtin_unreachable();
     return size.x * size.y * size.z;
 }
-#define UROX_EACH_ROW for (u64 item_z = 0, item = 0; item_z < size.z; item_z++) for (u64 item_y = 0; item_y < size.y; item_y++)
+#define UROX_EACH_ROW                                                                                                  \
+    for (u64 item_z = 0, item = 0; item_z < size.z; item_z++)                                                          \
+        for (u64 item_y = 0; item_y < size.y; item_y++)
 #define UROX_ALONG_ROW for (u64 item_x = 0; item_x < size.x; item_x++, item++)
 #define UROX_EACH_ITEM UROX_EACH_ROW UROX_ALONG_ROW
 #define UROX_EACH_INDEPENDENT_ITEM UROX_EACH_ROW _Pragma("GCC ivdep") UROX_ALONG_ROW
@@ -29,7 +31,9 @@ template <class T> UROX_FUNCTION T divisor(T x, T by) {
 
 UROX_FUNCTION f32 half_to_float(u16 bits) {
     const u32 size = bits & 0x7fff, shifted = size << 13;
-    const u32 wide = size >= 0x7c00 ? shifted | 0x7f800000 : size >= 0x400 ? shifted + 0x38000000 : bit_cast<u32>(i32(size) * 0x1p-24f);
+    const u32 wide = size >= 0x7c00  ? shifted | 0x7f800000
+                     : size >= 0x400 ? shifted + 0x38000000
+                                     : bit_cast<u32>(i32(size) * 0x1p-24f);
     return bit_cast<f32>(wide | u32(bits & 0x8000) << 16);
 }
 UROX_FUNCTION u16 half_from(f32 x) {
@@ -37,7 +41,10 @@ UROX_FUNCTION u16 half_from(f32 x) {
     // Adding a half leaves a subnormal's digits, rounded, at the end of the sum.
     const u32 subnormal = bit_cast<u32>(bit_cast<f32>(size) + 0.5f) - 0x3f000000;
     const u32 normal = (size - 0x38000000 + 0xfff + (size >> 13 & 1)) >> 13;
-    const u32 narrow = size > 0x7f800000 ? 0x7e00 | (size >> 13 & 0x1ff) : size >= 0x477ff000 ? 0x7c00 : size < 0x38800000 ? subnormal : normal;
+    const u32 narrow = size > 0x7f800000    ? 0x7e00 | (size >> 13 & 0x1ff)
+                       : size >= 0x477ff000 ? 0x7c00
+                       : size < 0x38800000  ? subnormal
+                                            : normal;
     return narrow | (bits >> 16 & 0x8000);
 }
 UROX_FUNCTION u16 half_from(f64 x) {
@@ -68,7 +75,9 @@ UROX_FUNCTION f64 cbrt(f64 x) {
 }
 
 UROX_FUNCTION void copy_bytes(void *to, const void *from, u64 bytes) { __builtin_memcpy(to, from, bytes); }
-template <unsigned Alignment> UROX_FUNCTION void copy(ptr to, ptr from, u64 bytes) { __builtin_memmove(to, from, bytes); }
+template <unsigned Alignment> UROX_FUNCTION void copy(ptr to, ptr from, u64 bytes) {
+    __builtin_memmove(to, from, bytes);
+}
 
 // Whether a pointer is in one of the ranges that follow it.
 UROX_FUNCTION bool is_within(ptr) { return false; }
@@ -79,15 +88,20 @@ template <class... Ranges> UROX_FUNCTION bool is_outside(ptr p, Ranges... ranges
 
 // One thread runs a whole work-group, so local memory needs no locked instruction.
 template <Scope S, class T> UROX_FUNCTION T atomic_load(ptr p) { return __atomic_load_n((T *)p, __ATOMIC_RELAXED); }
-template <Scope S, class T> UROX_FUNCTION void atomic_store(ptr p, T x) { __atomic_store_n((T *)p, x, __ATOMIC_RELAXED); }
+template <Scope S, class T> UROX_FUNCTION void atomic_store(ptr p, T x) {
+    __atomic_store_n((T *)p, x, __ATOMIC_RELAXED);
+}
 template <Scope S, class T> UROX_FUNCTION T atomic_compare_exchange(ptr p, T expected, T x) {
-    if (S != Scope::Local) return __atomic_compare_exchange_n((T *)p, &expected, x, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED), expected;
+    if (S != Scope::Local)
+        return __atomic_compare_exchange_n((T *)p, &expected, x, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED), expected;
     const T old = *(T *)p;
     if (old == expected) *(T *)p = x;
     return old;
 }
 #define UROX_UPDATE(name, ...)                                                                                         \
-    template <Scope S, class T> UROX_FUNCTION T name(ptr p, T x) { return atomic_update<S, T>(p, [=](T old) { return __VA_ARGS__; }); }
+    template <Scope S, class T> UROX_FUNCTION T name(ptr p, T x) {                                                     \
+        return atomic_update<S, T>(p, [=](T old) { return __VA_ARGS__; });                                             \
+    }
 #define UROX_RELAXED(name, own, ...)                                                                                   \
     template <Scope S, class T> UROX_FUNCTION T name(ptr p, T x) {                                                     \
         if (S != Scope::Local) return __atomic_##own((T *)p, x, __ATOMIC_RELAXED);                                     \

@@ -28,7 +28,8 @@ UROX_FUNCTION u32 earliest(const u32 *place, u32 items) {
 }
 
 #define UROX_TEAMS class Teams, class Present
-#define UROX_EACH_TEAM for (u32 first = 0, end; end = u_min(first + teams.width(), teams.items), first < teams.items; first = end)
+#define UROX_EACH_TEAM                                                                                                 \
+    for (u32 first = 0, end; end = u_min(first + teams.width(), teams.items), first < teams.items; first = end)
 #define UROX_EACH_MEMBER for (u32 item = first; item < end; item++)
 
 template <UROX_TEAMS> static void ballot(Teams teams, Present present, u64 *result, const bool *given) {
@@ -38,13 +39,15 @@ template <UROX_TEAMS> static void ballot(Teams teams, Present present, u64 *resu
         UROX_EACH_MEMBER result[item] = mask;
     }
 }
-template <UROX_TEAMS, class T> static void shuffle(Teams teams, Present present, T *result, const T *given, const u32 *index) {
+template <UROX_TEAMS, class T>
+static void shuffle(Teams teams, Present present, T *result, const T *given, const u32 *index) {
     UROX_EACH_TEAM UROX_EACH_MEMBER if (present(item)) {
         const u32 from = index[item];
         result[item] = given[first + (from < teams.width() ? from : from % teams.width())];
     }
 }
-template <class Op, UROX_TEAMS, class T> static void reduce(Teams teams, Present present, T *result, const T *given, T identity) {
+template <class Op, UROX_TEAMS, class T>
+static void reduce(Teams teams, Present present, T *result, const T *given, T identity) {
     UROX_EACH_TEAM {
         // Several sums at once fill a vector, which the compiler may not arrange by itself for floats.
         T sums[8], total = identity;
@@ -57,13 +60,15 @@ template <class Op, UROX_TEAMS, class T> static void reduce(Teams teams, Present
         UROX_EACH_MEMBER result[item] = total;
     }
 }
-template <class Op, UROX_TEAMS, class T> static void inclusive_scan(Teams teams, Present present, T *result, const T *given, T identity) {
+template <class Op, UROX_TEAMS, class T>
+static void inclusive_scan(Teams teams, Present present, T *result, const T *given, T identity) {
     UROX_EACH_TEAM {
         T sum = identity;
         UROX_EACH_MEMBER if (present(item)) result[item] = sum = Op::of(sum, given[item]);
     }
 }
-template <class Op, UROX_TEAMS, class T> static void exclusive_scan(Teams teams, Present present, T *result, const T *given, T identity) {
+template <class Op, UROX_TEAMS, class T>
+static void exclusive_scan(Teams teams, Present present, T *result, const T *given, T identity) {
     UROX_EACH_TEAM {
         T sum = identity;
         UROX_EACH_MEMBER if (present(item)) result[item] = sum, sum = Op::of(sum, given[item]);

@@ -17,7 +17,9 @@ UROX_FUNCTION f16 fma(f16 x, f16 y, f16 z) {
     return x;
 }
 #define UROX_SCOPED(name, ...)                                                                                         \
-    (S <= Scope::Group ? name##_block(__VA_ARGS__) : S == Scope::Device ? name(__VA_ARGS__) : name##_system(__VA_ARGS__))
+    (S <= Scope::Group    ? name##_block(__VA_ARGS__)                                                                  \
+     : S == Scope::Device ? name(__VA_ARGS__)                                                                          \
+                          : name##_system(__VA_ARGS__))
 #else
 #define UROX_SCOPED(name, ...) name(__VA_ARGS__)
 #endif

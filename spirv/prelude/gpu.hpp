@@ -24,7 +24,8 @@ UROX_FUNCTION u64 u_mul_hi(u64 x, u64 y) { return __umul64hi(x, y); }
     UROX_FUNCTION f64 name(f64 x) { return ::name(x); }
 UROX_OWN(rsqrt) UROX_OWN(sinpi) UROX_OWN(cospi)
 #define UROX_FAST(name) UROX_FUNCTION f32 native_##name(f32 x) { return __##name##f(x); }
-UROX_FAST(sin) UROX_FAST(cos) UROX_FAST(tan) UROX_FAST(exp) UROX_FAST(exp10) UROX_FAST(log) UROX_FAST(log2) UROX_FAST(log10)
+UROX_FAST(sin) UROX_FAST(cos) UROX_FAST(tan) UROX_FAST(exp) UROX_FAST(exp10)
+UROX_FAST(log) UROX_FAST(log2) UROX_FAST(log10)
 UROX_FUNCTION f32 native_powr(f32 x, f32 y) { return __powf(x, y); }
 UROX_FUNCTION f32 native_divide(f32 x, f32 y) { return __fdividef(x, y); }
 

@@ -7,7 +7,9 @@ UROX_FUNCTION u32 warp_lane() { return local_index() % warp_lanes; }
 template <u32 Width, bool Scattered> struct Lanes { Mask mask; };
 template <u32 Width> UROX_FUNCTION u32 first_lane() { return warp_lane() / Width * Width; }
 template <u32 Width> UROX_FUNCTION Mask whole_run() { return Mask(low_bits(Width)) << first_lane<Width>(); }
-template <u32 Width> UROX_FUNCTION Lanes<Width, true> active_lanes() { return {Mask(active_mask() & whole_run<Width>())}; }
+template <u32 Width> UROX_FUNCTION Lanes<Width, true> active_lanes() {
+    return {Mask(active_mask() & whole_run<Width>())};
+}
 template <u32 Width> UROX_FUNCTION Lanes<Width, false> all_lanes() {
     return {Mask(low_bits(group_items() - (local_index() - warp_lane())) & whole_run<Width>())};
 }
@@ -41,7 +43,8 @@ template <class Op, UROX_LANES, class T> UROX_FUNCTION T reduce(Lanes<Width, Sca
     for (u32 apart = Width / 2; apart; apart /= 2) x = Op::of(x, fetch(whole_run<Width>(), x, warp_lane() ^ apart));
     return x;
 }
-template <class Op, UROX_LANES, class T> UROX_FUNCTION T inclusive_scan(Lanes<Width, Scattered> lanes, T x, T identity) {
+template <class Op, UROX_LANES, class T>
+UROX_FUNCTION T inclusive_scan(Lanes<Width, Scattered> lanes, T x, T identity) {
     if (Scattered) return gather<Op>(lanes.mask, x, identity, warp_lane() + 1);
 #pragma unroll
     for (u32 apart = 1; apart < Width; apart *= 2) {
@@ -57,7 +60,8 @@ template <u32 Width, class T> UROX_FUNCTION T shift_up(Mask mask, T x, T identit
     const T earlier = fetch(mask, x, warp_lane() - has_earlier);
     return has_earlier ? earlier : identity;
 }
-template <class Op, UROX_LANES, class T> UROX_FUNCTION T exclusive_scan(Lanes<Width, Scattered> lanes, T x, T identity) {
+template <class Op, UROX_LANES, class T>
+UROX_FUNCTION T exclusive_scan(Lanes<Width, Scattered> lanes, T x, T identity) {
     if (Scattered) return gather<Op>(lanes.mask, x, identity, warp_lane());
     return shift_up<Width>(lanes.mask, inclusive_scan<Op>(lanes, x, identity), identity);
 }
@@ -86,7 +90,8 @@ template <class Op, class T> UROX_FUNCTION T join_warps(T total, u32 warps, T id
     return identity;
 }
 template <class Op, class T> UROX_FUNCTION T reduce(Group, T x, T identity) {
-    return join_warps<Op>(reduce<Op>(all_lanes<warp_lanes>(), x, identity), (group_items() - 1) / warp_lanes + 1, identity);
+    return join_warps<Op>(reduce<Op>(all_lanes<warp_lanes>(), x, identity), (group_items() - 1) / warp_lanes + 1,
+                          identity);
 }
 template <class Op, class T> UROX_FUNCTION T inclusive_scan(Group, T x, T identity) {
     x = inclusive_scan<Op>(all_lanes<warp_lanes>(), x, identity);

@@ -45,7 +45,8 @@ UROX_GENERIC T tanpi(T x) { return sinpi(f64(x)) / cospi(f64(x)); }
 
 UROX_GENERIC T pown(T x, u32 n) { return i32(n) == i64(T(i32(n))) ? pow(x, T(i32(n))) : T(pow(f64(x), f64(i32(n)))); }
 UROX_GENERIC T powr(T x, T y) {
-    const bool is_undefined = !(x >= 0) || y != y || (y == 0 && (x == 0 || is_infinite(x))) || (x == 1 && is_infinite(y));
+    const bool is_undefined =
+        !(x >= 0) || y != y || (y == 0 && (x == 0 || is_infinite(x))) || (x == 1 && is_infinite(y));
     return is_undefined ? not_a_number<T>() : pow(fabs(x), y);
 }
 UROX_GENERIC T rootn(T x, u32 degree) {
@@ -122,7 +123,8 @@ UROX_GENERIC T normalize(T own, T x, T y, T z, T w) {
     const T scale = safe_scale(x, y, z, w), size = fast_length(x * scale, y * scale, z * scale, w * scale);
     if (!is_infinite(size)) return size == 0 ? own : scale < 1 ? own / size * scale : own * scale / size;
     // The infinite components share the direction.
-    return copysign<T>(is_infinite(own), own) / sqrt(T(is_infinite(x) + is_infinite(y) + is_infinite(z) + is_infinite(w)));
+    return copysign<T>(is_infinite(own), own) /
+           sqrt(T(is_infinite(x) + is_infinite(y) + is_infinite(z) + is_infinite(w)));
 }
 
 // ---- What collectives combine values with
@@ -130,4 +132,5 @@ UROX_GENERIC T normalize(T own, T x, T y, T z, T w) {
 #define UROX_COMBINER(name, ...) struct name { UROX_GENERIC T of(T x, T y) { return __VA_ARGS__; } };
 UROX_COMBINER(Add, x + y) UROX_COMBINER(Multiply, x * y) UROX_COMBINER(And, x & y) UROX_COMBINER(Or, x | y)
 UROX_COMBINER(Xor, x ^ y) UROX_COMBINER(UMin, u_min(x, y)) UROX_COMBINER(UMax, u_max(x, y))
-UROX_COMBINER(SMin, s_min(x, y)) UROX_COMBINER(SMax, s_max(x, y)) UROX_COMBINER(FMin, fmin(x, y)) UROX_COMBINER(FMax, fmax(x, y))
+UROX_COMBINER(SMin, s_min(x, y)) UROX_COMBINER(SMax, s_max(x, y))
+UROX_COMBINER(FMin, fmin(x, y)) UROX_COMBINER(FMax, fmax(x, y))

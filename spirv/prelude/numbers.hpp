@@ -61,7 +61,9 @@ UROX_GENERIC T funnel_left(T high, T low, T count) {
     const u32 by = count % bits_in<T>;
     return high << by | low >> 1 >> (bits_in<T> - 1 - by);
 }
-UROX_GENERIC T funnel_right(T high, T low, T count) { return count % bits_in<T> ? funnel_left<T>(high, low, 0 - count) : low; }
+UROX_GENERIC T funnel_right(T high, T low, T count) {
+    return count % bits_in<T> ? funnel_left<T>(high, low, 0 - count) : low;
+}
 UROX_GENERIC T rotate(T x, T count) { return funnel_left(x, x, count); }
 // Swaps the neighbouring runs of each length from `shortest` on.
 UROX_GENERIC T reverse_runs(T x, u32 shortest) {
@@ -84,7 +86,9 @@ UROX_GENERIC T s_extract_bits(T x, T first, T count) {
 
 // ---- The formats of floats
 
-template <class T> constexpr Unsigned<T> infinity_bits = Unsigned<T>(sizeof(T) == 2 ? 0x7c00 : sizeof(T) == 4 ? 0x7f800000 : 0x7ffull << 52);
+template <class T> constexpr Unsigned<T> infinity_bits = Unsigned<T>(sizeof(T) == 2   ? 0x7c00
+                                                                     : sizeof(T) == 4 ? 0x7f800000
+                                                                                      : 0x7ffull << 52);
 UROX_GENERIC T infinity() { return bit_cast<T>(infinity_bits<T>); }
 UROX_GENERIC T not_a_number() { return bit_cast<T>(Unsigned<T>(infinity_bits<T> | infinity_bits<T> >> 1)); }
 UROX_GENERIC Unsigned<T> size_bits(T x) { return bit_cast<Unsigned<T>>(x) & ~sign_bit<T>; }
@@ -124,7 +128,8 @@ UROX_GENERIC T nextafter(T x, T toward) {
 template <class T> constexpr bool is_float = T(0.5) != T(0);
 
 template <class To, class From> UROX_FUNCTION To saturate(From x) {
-    if constexpr (is_float<From>) return x != x ? 0 : x <= From(lowest<To>) ? lowest<To> : x >= From(highest<To>) ? highest<To> : To(x);
+    if constexpr (is_float<From>)
+        return x != x ? 0 : x <= From(lowest<To>) ? lowest<To> : x >= From(highest<To>) ? highest<To> : To(x);
     else if (x < 0) return i64(x) < i64(lowest<To>) ? lowest<To> : To(x);
     else return u64(x) > u64(highest<To>) ? highest<To> : To(x);
 }
@@ -135,9 +140,15 @@ template <class To, class From> UROX_FUNCTION i32 rounding_error(From x) {
     if constexpr (is_float<From>) return (nearest > x) - (nearest < x);
     else return nearest >= 2 * To(highest<From> / 2 + 1) ? 1 : (From(nearest) > x) - (From(nearest) < x);
 }
-template <class To, class From> UROX_FUNCTION To round_up(From x) { return rounding_error<To>(x) < 0 ? neighbour(To(x), true) : To(x); }
-template <class To, class From> UROX_FUNCTION To round_down(From x) { return rounding_error<To>(x) > 0 ? neighbour(To(x), false) : To(x); }
-template <class To, class From> UROX_FUNCTION To round_toward_zero(From x) { return x < 0 ? round_up<To>(x) : round_down<To>(x); }
+template <class To, class From> UROX_FUNCTION To round_up(From x) {
+    return rounding_error<To>(x) < 0 ? neighbour(To(x), true) : To(x);
+}
+template <class To, class From> UROX_FUNCTION To round_down(From x) {
+    return rounding_error<To>(x) > 0 ? neighbour(To(x), false) : To(x);
+}
+template <class To, class From> UROX_FUNCTION To round_toward_zero(From x) {
+    return x < 0 ? round_up<To>(x) : round_down<To>(x);
+}
 
 UROX_FUNCTION f32 from_bfloat16(u16 bits) { return bit_cast<f32>(u32(bits) << 16); }
 UROX_FUNCTION u16 to_bfloat16(f32 x) {

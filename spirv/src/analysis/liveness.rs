@@ -8,6 +8,9 @@ use crate::limits::Budget;
 /// For each block that `wanted` marks, the locals that its exit or a later block reads, in rising order.
 /// The function's parameters are left out.
 pub fn live_out(function: &Function, wanted: &[bool], budget: &mut Budget) -> Result<Vec<Vec<Local>>> {
+    if !wanted.contains(&true) {
+        return Ok(vec![Vec::new(); wanted.len()]);
+    }
     let mut homes = vec![None; function.types.len()];
     let mut readers = vec![Vec::new(); function.types.len()];
     let mut live = vec![Vec::new(); function.blocks.len()];

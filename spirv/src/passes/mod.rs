@@ -1,4 +1,4 @@
-//! Rewrites of the typed form. After inlining, all but two concern only the kernel's own function.
+//! Rewrites of the typed form. After inlining, most concern only the kernel's own function.
 
 mod arguments;
 mod convergence;
