@@ -16,6 +16,8 @@ pub const OBJECT_BYTES: u64 = 1 << 32;
 pub const PARAMETER_BYTES: u64 = 32 << 10;
 /// What a work-item on the CPU keeps across barriers and collectives.
 pub const ITEM_BYTES: u64 = 64 << 10;
+/// Of a kernel's local variables. The CPU adapter gives every thread as much dynamic local memory too.
+pub const LOCAL_BYTES: u64 = 256 << 10;
 pub const GROUP_ITEMS: u32 = 1024;
 /// No access gains from more, and no argument block promises more.
 pub const ALIGNMENT: u64 = 16;

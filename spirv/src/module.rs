@@ -112,7 +112,7 @@ impl Module {
         let translate = |budget: &mut Budget| {
             let mut program = lower::kernel(self, entry, options, budget)?;
             let schedule = passes::run(&mut program, options.target, budget)?;
-            Ok(emit::kernel(&program, schedule.as_ref(), options.target))
+            emit::kernel(&program, schedule.as_ref(), options.target)
         };
         translate(&mut Budget::new()).map_err(|error: crate::Error| error.within(format_args!("kernel {name:?}")))
     }

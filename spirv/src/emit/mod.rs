@@ -10,9 +10,10 @@ mod expressions;
 use std::collections::BTreeSet;
 use std::fmt::Display;
 
-use crate::ir::{Collective, Exchange, Function, Home, Op, Program, Team, Value, VariableId};
+use crate::error::ensure;
+use crate::ir::{Collective, Exchange, Function, Home, Op, Program, Team, Value, Variable, VariableId};
 use crate::passes::Schedule;
-use crate::{Kernel, Parameter, Target};
+use crate::{Kernel, Parameter, Result, Target, limits};
 use blocks::Body;
 use expressions::type_name;
 
@@ -76,54 +77,57 @@ fn compiler_options(target: Target, contraction: bool) -> String {
     [always, if contraction { "" } else { no_contraction }].concat()
 }
 
-pub fn kernel(program: &Program, schedule: Option<&Schedule>, target: Target) -> Kernel {
+pub fn kernel(program: &Program, schedule: Option<&Schedule>, target: Target) -> Result<Kernel> {
     let (function, modes) = (&program.functions[0], &program.modes);
     let collectives =
         function.instructions().filter_map(|it| if let Op::Collective(op) = it.op { Some(op) } else { None });
     let collectives: Vec<Collective> = collectives.collect();
+    let static_local_bytes = static_local_bytes(program, &collectives, target)?;
     let mut out = Text { text: prelude(target, !collectives.is_empty()), depth: 0 };
     out.line("// ---- The kernel\n");
     constants(&mut out, program);
     helpers(&mut out, program, target);
 
-    let variables = function.variables();
-    let is_local =
-        |&variable: &VariableId| matches!(program.variables[variable].home, Home::Local | Home::DynamicLocal);
-    let locals: Vec<_> = variables.iter().copied().filter(is_local).collect();
     let (parameters, names, declarations) = parameters(program);
+    let declarations = join(declarations);
     if let Some(schedule) = schedule {
-        let locals = locals.iter().map(|variable| format!("ptr m{variable}"));
-        out.open(format_args!("UROX_GROUP_FUNCTION run_group({})", join(declarations.iter().cloned().chain(locals))));
-        name_arguments(&mut out, program);
+        // Local memory is declared here, in a static function. GCC would make a variable of the kernel's own a
+        // unique symbol, which all loaded kernels of that name share.
+        out.open(format_args!("UROX_GROUP_FUNCTION run_group({declarations})"));
+        declare_shared(&mut out, program);
         cpu::group(&mut out, program, schedule);
         out.close();
         out.line("");
     }
     let bounds = modes.max_group_items.map(|items| format!("__launch_bounds__({items}) ")).unwrap_or_default();
-    out.open(format_args!("extern \"C\" __global__ void {bounds}{}({})", Kernel::ENTRY, join(declarations)));
-    locals.iter().for_each(|&variable| declare(&mut out, program, variable));
+    out.open(format_args!("extern \"C\" __global__ void {bounds}{}({declarations})", Kernel::ENTRY));
     if schedule.is_some() {
-        let arguments = join(names.into_iter().chain(locals.iter().map(|variable| format!("m{variable}"))));
-        out.line(format_args!("if (is_first_item()) run_group({arguments});"));
+        out.line(format_args!("if (is_first_item()) run_group({});", join(names)));
     } else {
-        name_arguments(&mut out, program);
+        declare_shared(&mut out, program);
         Body::new(&mut out, program, function, target).whole();
     }
     out.close();
     out.line("\n} // namespace urox_spirv");
-
-    let exchanges = |it: &Collective| it.team == Team::Group && it.exchange != Exchange::Barrier;
-    let scratch = if target != Target::Cpu && collectives.iter().any(exchanges) { SCRATCH_BYTES } else { 0 };
-    let fixed = locals.iter().map(|&variable| &program.variables[variable]).filter(|it| it.home == Home::Local);
-    Kernel {
+    Ok(Kernel {
         source: out.text,
         compiler_options: compiler_options(target, modes.contraction),
         parameters,
         required_group_size: modes.group_size,
         max_group_items: modes.max_group_items,
         sub_group_size: modes.sub_group_size,
-        static_local_bytes: scratch + fixed.map(|variable| variable.stride()).sum::<u64>(),
-    }
+        static_local_bytes,
+    })
+}
+
+fn static_local_bytes(program: &Program, collectives: &[Collective], target: Target) -> Result<u64> {
+    let exchanges = |it: &Collective| it.team == Team::Group && it.exchange != Exchange::Barrier;
+    let scratch = if target != Target::Cpu && collectives.iter().any(exchanges) { SCRATCH_BYTES } else { 0 };
+    let variables = program.functions[0].variables().into_iter().map(|id| &program.variables[id]);
+    let bytes = scratch + variables.filter(|it| it.home == Home::Local).map(Variable::stride).sum::<u64>();
+    let most = limits::LOCAL_BYTES;
+    ensure!(bytes <= most, Limit, "it declares {bytes} bytes of local memory, and no device has over {most}");
+    Ok(bytes)
 }
 
 fn join(items: impl IntoIterator<Item = String>) -> String {
@@ -155,14 +159,15 @@ fn parameters(program: &Program) -> (Vec<Parameter>, Vec<String>, Vec<String>) {
     (parameters, names, declarations)
 }
 
-fn name_arguments(out: &mut Text, program: &Program) {
-    let variables = program.arguments.iter().filter_map(|argument| argument.value.variable());
-    for id in variables.filter(|&id| program.variables[id].home == Home::Argument) {
-        out.line(format_args!("const ptr m{id} = argument{id}.bytes;"));
+/// Declares what all work-items of a group share: local memory, and the arguments that have an address.
+fn declare_shared(out: &mut Text, program: &Program) {
+    for id in program.functions[0].variables() {
+        if program.variables[id].home != Home::Private {
+            declare(out, program, id);
+        }
     }
 }
 
-/// Declares a variable in private or local memory.
 fn declare(out: &mut Text, program: &Program, id: VariableId) {
     let variable = &program.variables[id];
     let (alignment, bytes) = (variable.alignment, variable.stride());
@@ -170,7 +175,8 @@ fn declare(out: &mut Text, program: &Program, id: VariableId) {
         Home::Private => out.line(format_args!("__align__({alignment}) u8 m{id}[{bytes}];")),
         Home::Local => out.line(format_args!("__shared__ __align__({alignment}) u8 m{id}[{bytes}];")),
         Home::DynamicLocal => out.line(format_args!("extern __shared__ __align__({alignment}) u8 m{id}[];")),
-        Home::Constant(_) | Home::Globals | Home::Argument => {}
+        Home::Argument => out.line(format_args!("const ptr m{id} = argument{id}.bytes;")),
+        Home::Constant(_) | Home::Globals => {}
     }
 }
 

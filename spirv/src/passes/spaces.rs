@@ -4,11 +4,8 @@
 
 use crate::analysis::{Origin, Origins};
 use crate::ir::{Home, Op, Program, Space, Type, Value};
-use crate::limits::Budget;
+use crate::limits::{Budget, LOCAL_BYTES};
 use crate::{Result, Target};
-
-/// The CPU adapter gives every thread this much, whatever a launch asks for.
-const CPU_DYNAMIC_LOCAL_BYTES: u64 = 256 << 10;
 
 pub fn run(program: &mut Program, target: Target, budget: &mut Budget) -> Result<()> {
     let (function, variables) = (&mut program.functions[0], &program.variables);
@@ -28,8 +25,7 @@ pub fn run(program: &mut Program, target: Target, budget: &mut Budget) -> Result
             budget.make(variables.len())?;
             for (id, variable) in variables.iter().enumerate().filter(|&(id, _)| origins.escaped[id]) {
                 if variable.space() != Space::Global && [Space::Global, variable.space()].contains(&space) {
-                    let bytes =
-                        if variable.home == Home::DynamicLocal { CPU_DYNAMIC_LOCAL_BYTES } else { variable.bytes };
+                    let bytes = if variable.home == Home::DynamicLocal { LOCAL_BYTES } else { variable.bytes };
                     it.arguments.extend([Value::Address(id, 0), Value::Constant(Type::U64, bytes)]);
                 }
             }

@@ -269,3 +269,22 @@ fn limits_are_refused_and_what_is_below_them_is_not() {
     }
     assert_refused(&module(&calls(60, 2)), "k", ErrorKind::Limit, "more than 1048576 instructions");
 }
+
+/// Every kernel's source uses the same names.
+#[test]
+fn kernels_do_not_share_their_local_memory() {
+    let filled = |words: u32| {
+        module(&format!(
+            "%n = Constant %u32 {words}; %array = TypeArray %u32 %n; %local = TypePointer Workgroup %array
+             %element = TypePointer Workgroup %u32; %shared = Variable %local Workgroup
+             kernel k; Branch %loop; %loop = Label; %i = Phi %u32 %0 %k.start %next %loop
+             %p = AccessChain %element %shared %i; %next = IAdd %u32 %i %1; Store %p %next 1
+             %more = ULessThan %bool %next %n; BranchConditional %more %loop %done
+             %done = Label; %last = Load %u32 %p 1; Store %k.out %last; end"
+        ))
+    };
+    let [small, large] = [1, 8192].map(|words| Loaded::new(filled(words)));
+    assert_eq!(small.run::<u32, _>("k", ONE, 1, &[0]), [1]);
+    assert_eq!(large.run::<u32, _>("k", ONE, 1, &[0]), [8192]);
+    assert_refused(&filled(1 << 20), "k", ErrorKind::Limit, "4194304 bytes of local memory");
+}
