@@ -65,6 +65,7 @@ urox_common::function_table! {
         fn cuMemcpyAsync(Address, Address, usize, Handle);
         fn cuMemcpyPeerAsync(Address, Handle, Address, Handle, usize, Handle);
         fn cuMemcpy3DAsync_v2(*const CUDA_MEMCPY3D, Handle);
+        fn cuMemcpy3DPeerAsync(*const CUDA_MEMCPY3D_PEER, Handle);
         fn cuMemsetD8Async(Address, u8, usize, Handle);
         fn cuMemsetD16Async(Address, u16, usize, Handle);
         fn cuMemsetD32Async(Address, u32, usize, Handle);

@@ -12,7 +12,7 @@ use urox_common::{Result, call, error, get};
 
 use crate::Cuda;
 use crate::api::Api;
-use crate::streams::{describe_copy, launch_attributes};
+use crate::streams::launch_attributes;
 
 impl Graphs for Cuda {
     urox_common::gpu_graphs! {
@@ -31,7 +31,7 @@ impl Graphs for Cuda {
         let (after, count) = (if handles.is_empty() { ptr::null() } else { handles.as_ptr() }, handles.len());
         // SAFETY: the handles are alive, and the driver copies each description.
         let handle = unsafe {
-            let add_copy = |copy| get!(cu.cuGraphAddMemcpyNode(graph, after, count, &describe_copy(&copy), context));
+            let add_copy = |copy| self.add_copy(device, graph, (after, count), &copy);
             match *node {
                 // Graphs have no node that prefetches, and it is only a hint.
                 Node::Empty | Node::Command(Command::Prefetch { .. }) => {

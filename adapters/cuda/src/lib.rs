@@ -9,6 +9,7 @@ mod annotations;
 mod api;
 mod bounds;
 mod compiler;
+mod copies;
 mod devices;
 mod error;
 mod events;

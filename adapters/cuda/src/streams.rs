@@ -1,16 +1,12 @@
 //! Streams, and commands in the driver's terms.
 
-use std::sync::atomic::Ordering;
 use std::{mem, ptr};
 
 use cudarc::driver::sys::{
-    CUDA_MEMCPY3D, CUfunction_attribute, CUlaunchAttribute, CUlaunchAttributeID, CUlaunchConfig, CUmemorytype,
-    CUstreamWaitValue_flags,
+    CUfunction_attribute, CUlaunchAttribute, CUlaunchAttributeID, CUlaunchConfig, CUstreamWaitValue_flags,
 };
 use urox_common::driver::gpu::{memset_value, place};
-use urox_common::driver::{
-    Address, Command, DeviceId, Launch, Memory, MemoryKind, Pitched, Priority, RawEvent, RawStream, RectCopy, Streams,
-};
+use urox_common::driver::{Command, DeviceId, Launch, Priority, RawEvent, RawStream, Streams};
 use urox_common::{Result, call, error, get};
 
 use crate::Cuda;
@@ -58,16 +54,13 @@ impl Cuda {
     /// As for [`Streams::enqueue`].
     #[inline(never)]
     unsafe fn enqueue_other(&self, stream: RawStream, command: &Command<'_>) -> Result<()> {
-        let (cu, device, stream) = (self.enter(stream.device)?, stream.device, stream.handle);
+        let (cu, whole, stream) = (self.enter(stream.device)?, stream, stream.handle);
         // SAFETY: the caller keeps what the command names valid, and the driver copies the rest.
         unsafe {
             match *command {
                 Command::Launch(ref launch) => launch_with_attributes(cu, stream, launch),
-                Command::Copy { to, from, bytes } => match self.contexts_if_apart(device, to, from)? {
-                    Some([there, here]) => call!(cu.cuMemcpyPeerAsync(to, there, from, here, bytes, stream)),
-                    None => call!(cu.cuMemcpyAsync(to, from, bytes, stream)),
-                },
-                Command::CopyRect(ref copy) => call!(cu.cuMemcpy3DAsync_v2(&describe_copy(copy), stream)),
+                Command::Copy { to, from, bytes } => self.enqueue_copy(whole, to, from, bytes),
+                Command::CopyRect(ref copy) => self.enqueue_box(whole, copy),
                 Command::Fill(ref fill) => match memset_value(fill)? {
                     (1, value) => call!(cu.cuMemsetD8Async(fill.address, value as u8, fill.width, stream)),
                     (2, value) => call!(cu.cuMemsetD16Async(fill.address, value as u16, fill.width / 2, stream)),
@@ -83,21 +76,6 @@ impl Cuda {
                 Command::Graph(executable) => call!(cu.cuGraphLaunch(executable.handle, stream)),
                 _ => Err(error!(Unsupported, "the CUDA adapter cannot run {command:?}")),
             }
-        }
-    }
-
-    /// The contexts of a copy's ends, if they are the memory of two devices. Mapped pages belong to
-    /// no context, so between devices that are not peers the driver cannot work these out itself.
-    fn contexts_if_apart(&self, asking: DeviceId, to: Address, from: Address) -> Result<Option<[usize; 2]>> {
-        if self.devices.iter().filter(|device| device.context.load(Ordering::Relaxed) != 0).count() < 2 {
-            return Ok(None);
-        }
-        let home = |address| self.locate(asking, address).map(|found| found.filter(|it| it.kind == MemoryKind::Device));
-        match (home(to)?, home(from)?) {
-            (Some(to), Some(from)) if to.device != from.device => {
-                Ok(Some([self.context(to.device)?, self.context(from.device)?]))
-            }
-            _ => Ok(None),
         }
     }
 }
@@ -148,36 +126,4 @@ pub(crate) unsafe fn launch_attributes(cu: &Api, launch: &Launch<'_>) -> Result<
         }
     }
     Ok((attributes, count))
-}
-
-/// A copy between any kinds of memory. Pitches of zero describe a single row of any length.
-pub(crate) fn describe_copy(copy: &RectCopy) -> CUDA_MEMCPY3D {
-    let rows = |side: Pitched| side.slice_pitch.checked_div(side.row_pitch).unwrap_or(0);
-    CUDA_MEMCPY3D {
-        srcXInBytes: 0,
-        srcY: 0,
-        srcZ: 0,
-        srcLOD: 0,
-        srcMemoryType: CUmemorytype::CU_MEMORYTYPE_UNIFIED,
-        srcHost: ptr::null(),
-        srcDevice: copy.from.address as u64,
-        srcArray: ptr::null_mut(),
-        reserved0: ptr::null_mut(),
-        srcPitch: copy.from.row_pitch,
-        srcHeight: rows(copy.from),
-        dstXInBytes: 0,
-        dstY: 0,
-        dstZ: 0,
-        dstLOD: 0,
-        dstMemoryType: CUmemorytype::CU_MEMORYTYPE_UNIFIED,
-        dstHost: ptr::null_mut(),
-        dstDevice: copy.to.address as u64,
-        dstArray: ptr::null_mut(),
-        reserved1: ptr::null_mut(),
-        dstPitch: copy.to.row_pitch,
-        dstHeight: rows(copy.to),
-        WidthInBytes: copy.extent[0],
-        Height: copy.extent[1],
-        Depth: copy.extent[2],
-    }
 }

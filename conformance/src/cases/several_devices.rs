@@ -3,10 +3,10 @@
 use std::ops::Range;
 use std::slice;
 
-use urox_common::driver::{Address, Capabilities, DeviceId, MemoryKind};
+use urox_common::driver::{Address, Capabilities, DeviceId, MemoryKind, Protection};
 use urox_common::{
-    Access, Allocation, Argument, Buffer, BufferOptions, Context, ErrorKind, Event, Kernel, MapAccess, Operation,
-    Order, Place, Platform, Program, Queue, QueueFlags, Status, clock,
+    Access, Allocation, Argument, Buffer, BufferOptions, Context, ErrorKind, Event, Graph, Kernel, MapAccess,
+    Operation, Order, PhysicalMemory, Place, Placement, Platform, Program, Queue, QueueFlags, Region, Status, clock,
 };
 
 use crate::fixture::{Gate, SUITE};
@@ -276,7 +276,6 @@ fn random_commands_on_parts_of_a_buffer_match_a_model(t: &Fixture) -> Outcome {
 
 fn either_device_copies_between_the_two(t: &Fixture) -> Outcome {
     let pair = Pair::new(t, QueueFlags::empty())?;
-    // The large block comes from mapped pages, where the device has them.
     for bytes in [BYTES, 8 << 20] {
         let blocks = [pair.allocate(0, MemoryKind::Device, bytes)?, pair.allocate(1, MemoryKind::Device, bytes)?];
         for (value, (from, to, copier)) in (1..).zip([(0, 1, 0), (0, 1, 1), (1, 0, 0), (1, 0, 1)]) {
@@ -288,6 +287,71 @@ fn either_device_copies_between_the_two(t: &Fixture) -> Outcome {
         }
     }
     Ok(())
+}
+
+/// Has `copy` move a box, and then a row, from a block on one side to a block on the other.
+fn check_copies_across(
+    pair: &Pair<'_>,
+    blocks: [Address; 2],
+    copy: impl Fn(usize, Operation<'_>) -> Outcome,
+) -> Outcome {
+    for (from, to, copier) in [(0, 1, 0), (0, 1, 1), (1, 0, 0), (1, 0, 1)] {
+        let (source, target) = (Place::Address(blocks[from]), Place::Address(blocks[to]));
+        pair.launch(from, "iota", WORDS, &[Argument::Pointer(blocks[from])], 0, &[])?.wait()?;
+        pair.submit(to, Operation::Fill { to: target, pattern: &[0], bytes: BYTES }, &[])?.wait()?;
+        let region = |base, origin, row_pitch| Region { base, origin, row_pitch, slice_pitch: 4 * row_pitch };
+        let (from_box, to_box) = (region(source, [8, 1, 0], 64), region(target, [4, 0, 1], 32));
+        copy(copier, Operation::CopyRect { to: &to_box, from: &from_box, extent: [12, 2, 2] })?;
+        copy(copier, Operation::Copy { to: target, from: Place::Address(blocks[from] + 400), bytes: 8 })?;
+
+        let mut expected = vec![0; WORDS];
+        expected[..2].copy_from_slice(&[100, 101]);
+        for (x, y, z) in (0..12).map(|word| (word % 3, word / 3 % 2, word / 6)) {
+            expected[1 + x + 8 * y + 32 * (1 + z)] = (2 + x + 16 * (1 + y) + 64 * z) as u32;
+        }
+        assert_eq!(pair.read(to, target, WORDS, &[])?, expected, "from {from}, copied by {copier}");
+    }
+    Ok(())
+}
+
+impl Pair<'_> {
+    fn run(&self, side: usize, operation: Operation<'_>) -> Outcome {
+        Ok(self.submit(side, operation, &[])?.wait()?)
+    }
+
+    /// Runs an operation as the only command of a graph.
+    fn replay(&self, side: usize, operation: Operation<'_>) -> Outcome {
+        let graph = Graph::new(&self.context, self.queues[side].device(), true)?;
+        // SAFETY: the test's memory outlives the graph's only run.
+        unsafe { graph.add(&operation, Placement::default()) }?;
+        Ok(self.queues[side].run_graph(&graph.instantiate()?, Order::blocking()).map(drop)?)
+    }
+}
+
+fn boxes_and_recorded_copies_cross_between_the_two(t: &Fixture) -> Outcome {
+    t.need_graphs()?;
+    t.need(Capabilities::SHARED_MEMORY)?;
+    let pair = Pair::new(t, QueueFlags::empty())?;
+    for (kind, bytes) in [(MemoryKind::Device, BYTES), (MemoryKind::Device, 8 << 20), (MemoryKind::Shared, BYTES)] {
+        let blocks = [pair.allocate(0, kind, bytes)?, pair.allocate(1, MemoryKind::Device, bytes)?];
+        check_copies_across(&pair, blocks, |side, copy| pair.run(side, copy))?;
+        check_copies_across(&pair, blocks, |side, copy| pair.replay(side, copy))?;
+    }
+    Ok(())
+}
+
+fn copies_cross_between_the_mapped_pages_of_the_two(t: &Fixture) -> Outcome {
+    t.need(Capabilities::VIRTUAL_MEMORY)?;
+    let pair = Pair::new(t, QueueFlags::empty())?;
+    // The context's end undoes each mapping.
+    let map = |side: usize| {
+        let (context, device) = (&pair.context, pair.queues[side].device());
+        let granule = context.granule(Some(device))?;
+        let (address, pages) =
+            (context.reserve_addresses(0, granule)?, PhysicalMemory::new(context, device, granule, 0)?);
+        context.map(address, granule, &pages, 0, Protection::ReadWrite).map(|()| address)
+    };
+    check_copies_across(&pair, [map(0)?, map(1)?], |side, copy| pair.run(side, copy))
 }
 
 fn a_kernel_reaches_a_peers_present_and_future_memory(t: &Fixture) -> Outcome {
@@ -370,6 +434,8 @@ tests![
     a_map_shows_what_the_other_device_wrote,
     random_commands_on_parts_of_a_buffer_match_a_model,
     either_device_copies_between_the_two,
+    boxes_and_recorded_copies_cross_between_the_two,
+    copies_cross_between_the_mapped_pages_of_the_two,
     a_kernel_reaches_a_peers_present_and_future_memory,
     a_command_waits_for_an_event_of_the_other_device,
     one_device_runs_while_the_other_is_busy,
