@@ -55,6 +55,7 @@ mod launch_graphs;
 mod launches;
 mod lent_memory;
 mod lifetimes;
+mod many_blocks;
 mod native_handles;
 mod neighbours;
 mod pools;
@@ -89,6 +90,7 @@ topics! {
     launches,
     stated_bounds,
     kernel_arguments,
+    many_blocks,
     native_handles,
     hot_path,
     graphs,
