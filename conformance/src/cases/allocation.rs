@@ -8,7 +8,7 @@ use urox_common::{
     Allocation, Argument, Context, ErrorKind, Kernel, Operation, Order, Place, Queue, QueueFlags, Result,
 };
 
-use crate::fixture::{Kernels, eventually};
+use crate::fixture::{Kernels, SharedDevice, eventually};
 use crate::probe::{Call, Native};
 use crate::{Fixture, Outcome};
 
@@ -163,16 +163,18 @@ fn bad_requests_are_refused(t: &Fixture) -> Outcome {
     Ok(())
 }
 
-fn running_out_empties_the_cache_of_every_context(t: &Fixture) -> Outcome {
+fn running_out_empties_the_cache_of_every_context(t: &SharedDevice) -> Outcome {
     t.need_pooling()?;
     let other = Context::new(t.context.devices())?;
     free(&other, other.allocate(&t.device, Allocation::new(MemoryKind::Device, 8 * MIB))?)?;
     let cache = other.default_pool(&t.device)?;
     assert_eq!(cache.usage()?.reserved, 8 * MIB);
-    t.probe.fail_nth(1, Some(Call::Allocate), ErrorKind::OutOfDeviceMemory);
-    let block = t.block_of(MemoryKind::Device, &[3_u32])?;
-    assert_eq!((t.probe.end_fault(), cache.usage()?.reserved), (Some(Call::Allocate), 0));
-    assert_eq!(t.read::<u32>(&block)?, [3]);
+    // The device has room for what is allocated now, and no more.
+    t.probe.limit_memory(usize::MAX);
+    t.probe.limit_memory(usize::MAX - t.probe.free_memory().expect("there is a limit"));
+    let block = t.block_of(MemoryKind::Device, &vec![3_u32; MIB])?;
+    assert_eq!(cache.usage()?.reserved, 0);
+    assert!(t.read::<u32>(&block)? == vec![3; MIB]);
     Ok(())
 }
 

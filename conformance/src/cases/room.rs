@@ -85,6 +85,11 @@ fn what_is_called_free_can_be_had_in_one_block(t: &SharedDevice) -> Outcome {
     t.probe.limit_memory(128 * MIB);
     let blocks = (0..24).map(|index| t.block(MemoryKind::Device, [300_000, 2 * MIB, 3 * MIB][index % 3]));
     let _kept: Vec<_> = blocks.collect::<Result<Vec<_>>>()?.into_iter().step_by(2).collect();
+    // Where giving memory back waits for the device, as on HIP, a mere question leaves the cache alone.
+    if !t.platform.driver().can_free_without_waiting(t.device.id(), MemoryKind::Device) {
+        assert_eq!(Some(t.device.memory_use()?.free as usize), t.probe.free_memory());
+        t.context.default_pool(&t.device)?.trim(0)?;
+    }
     let free = t.device.memory_use()?.free as usize;
     assert_eq!(Some(free), t.probe.free_memory(), "another library can have it too");
     assert!(free > 100 * MIB);
