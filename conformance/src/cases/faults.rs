@@ -123,13 +123,16 @@ fn any_driver_call_may_lose_the_device(t: &Case) -> Outcome {
 }
 
 fn a_lost_device_ends_every_wait_and_is_logged_once(t: &Client) -> Outcome {
-    if t.probe().is_none() && t.backend() != Backend::Cpu {
+    let is_harmless = t.backend() == Backend::Cpu || t.info().name == "Simulated NVIDIA GPU";
+    if t.probe().is_none() && !is_harmless {
         return skip("a device whose fault is harmless");
     }
     t.need(Capabilities::WAIT_VALUE)?;
     if t.role().is_none() {
         let log = String::from_utf8(t.run_child(t.child("loses").env_remove("UROX_LOG"))?.stderr)?;
-        assert!(log.lines().count() == 1 && log.contains("is lost"), "{log}");
+        // The suite has its own copy of urox beside the library's, and on CUDA the two share a real fault.
+        let copies = 1 + usize::from(t.probe().is_none() && t.backend() == Backend::Cuda);
+        assert!(log.lines().count() == copies && log.lines().all(|line| line.contains("is lost")), "{log}");
         return Ok(());
     }
     let (add, word, buffer) = (t.kernel("add")?, t.words(1)?, t.context.buffer_of(&[0; 4])?);

@@ -45,7 +45,14 @@ fn questions(prefix: &Path) -> Result<()> {
 
 fn suite(prefix: &Path, machine: Machine, filters: &[&str]) -> Result<()> {
     let mut command = Command::new(prefix.join("bin/urox-conformance"));
-    command.args(["--adapter=cuda", "--forbid-skip=a second device", "--forbid-skip=device memory"]).args(filters);
+    command
+        .args([
+            "--adapter=cuda",
+            "--forbid-skip=a second device",
+            "--forbid-skip=device memory",
+            "--forbid-skip=fault is harmless",
+        ])
+        .args(filters);
     if !machine.no_peers {
         command.args(["--forbid-skip=peer access", "--forbid-skip=a link between"]);
     }
