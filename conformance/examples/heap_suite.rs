@@ -1,6 +1,6 @@
 //! The suite on a driver from outside: the one of the `urox` crate's example `own_adapter`.
 
-#[path = "../../loader/examples/own_adapter/heap.rs"]
+#[path = "../../urox/examples/own_adapter/heap.rs"]
 mod heap;
 
 use heap::Heap;

@@ -33,7 +33,7 @@ fn rust_files(path: PathBuf) -> Vec<String> {
 fn every_guarantee_names_tests_that_exist() {
     let listed = Command::new(env!("CARGO_BIN_EXE_urox-conformance")).arg("--list").output().unwrap();
     let listed = String::from_utf8(listed.stdout).unwrap();
-    let sources = ["abi", "adapters", "common", "loader"].map(|folder| rust_files(root().join(folder))).concat();
+    let sources = ["abi", "adapters", "common", "urox"].map(|folder| rust_files(root().join(folder))).concat();
     let is_in_suite = |name: &str| listed.lines().any(|test| test.split('@').next() == Some(name));
     let is_rust_test = |name: &str| {
         let mut tests = sources.iter().flat_map(|source| source.split("#[test]").skip(1));

@@ -85,5 +85,5 @@ pub fn install(built: &Path, products: &[Product], prefix: &Path) -> Result<()> 
     files::symlink("liburox.so.0", &prefix.join("lib/liburox.so"))?;
     let root = files::root();
     files::copy(&root.join("include/urox.h"), &prefix.join("include/urox.h"))?;
-    files::copy(&root.join("loader/capi/urox.pc"), &prefix.join("lib/pkgconfig/urox.pc"))
+    files::copy(&root.join("urox/capi/urox.pc"), &prefix.join("lib/pkgconfig/urox.pc"))
 }

@@ -216,7 +216,7 @@ fn a_division_does_not_move_before_a_trap() {
 
 #[test]
 fn the_benchmarks_kernels_are_cut() {
-    let log = compile(include_str!("../../../conformance/bench/cpu/kernels.cu"), &["-O0"]).unwrap().log;
+    let log = compile(include_str!("../../../bench/cpu/kernels.cu"), &["-O0"]).unwrap().log;
     assert!(log.lines().count() == 1 && log.contains("tiled_product_on_fibers"), "{log}");
 }
 

@@ -14,7 +14,7 @@ use crate::hip_sim::Installation;
 use crate::process::{Run, cargo, under_test};
 use crate::{clients, files, tools};
 
-const FIRST_EXAMPLE: &str = "loader/examples/first_kernel.rs";
+const FIRST_EXAMPLE: &str = "urox/examples/first_kernel.rs";
 
 pub fn checks() -> Vec<Check> {
     vec![

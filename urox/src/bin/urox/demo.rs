@@ -17,9 +17,9 @@ use urox::{Device, Grid, Program, QueueFlags};
 use crate::Outcome;
 
 const SOURCE: &str = include_str!("kernels/demo.cu");
-/// Rebuilt by `cargo run -p urox-cuda --example ptx -- loader/src/bin/urox/kernels/demo.{cu,ptx}`.
+/// Rebuilt by `cargo run -p urox-cuda --example ptx -- urox/src/bin/urox/kernels/demo.{cu,ptx}`.
 const FOR_CUDA: &[u8] = include_bytes!("kernels/demo.ptx");
-/// Rebuilt by `cargo run -p urox-hip --example bundle -- loader/src/bin/urox/kernels/demo.{cu,hipfb}`.
+/// Rebuilt by `cargo run -p urox-hip --example bundle -- urox/src/bin/urox/kernels/demo.{cu,hipfb}`.
 const FOR_HIP: &[u8] = include_bytes!("kernels/demo.hipfb");
 
 /// As in the source.
