@@ -23,17 +23,10 @@ mod arguments;
 mod command;
 mod devices;
 mod events;
-pub mod gpu;
 mod graphs;
-pub mod image;
-#[doc(hidden)]
-pub mod includes;
-pub mod library;
+mod kit;
 mod memory;
 mod modules;
-pub mod rtc;
-pub mod search;
-pub mod status;
 mod streams;
 mod virtual_memory;
 
@@ -42,6 +35,7 @@ pub use command::{Command, Fill, Launch, Parameter, Pitched, RectCopy};
 pub use devices::{Backend, Capabilities, DeviceId, DeviceInfo, Devices, PlatformInfo, Sensor, Support, Throttling};
 pub use events::{Events, RawEvent};
 pub use graphs::{Graphs, Node, RawExecutable, RawGraph, RawNode};
+pub use kit::{gpu, image, includes, library, rtc, search, status};
 pub use memory::{Address, Advice, AllocationInfo, IpcToken, Memory, MemoryKind, MemoryUse, PeerLink};
 pub use modules::{Compiled, FunctionInfo, Loaded, Modules, RawFunction, RawModule};
 pub use streams::{Priority, RELAXED_CAPTURE, RawStream, Streams};

@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::Memory;
 use super::staging::{Direction, Stager, Staging};
+use crate::api::queue::Submission;
+use crate::base::sync::Mutex;
+use crate::command::operation::Sink;
 use crate::driver::{Address, Capabilities, Command, MemoryKind};
-use crate::operation::Sink;
-use crate::queue::Submission;
-use crate::sync::Mutex;
 use crate::{Context, Device, Result, lifecycle};
 
 /// A context's stagers, one for each device.
@@ -63,7 +63,7 @@ impl Memory {
         // Earlier commands may touch the ordinary memory, and helpers would only spin behind them.
         submission.wait_for_turn()?;
         let Some(mut stager) = ready_stager() else { return Ok(false) };
-        let what = || crate::describe::command(device, &Command::Copy { to, from, bytes });
+        let what = || crate::device::describe::command(device, &Command::Copy { to, from, bytes });
         submission.write_unlocked(what, |stream| {
             // SAFETY: the stager serves this device alone, and its queue keeps the stream alive.
             // Whoever submitted the copy vouches for both ranges, and earlier commands have ended.

@@ -3,8 +3,8 @@
 use super::Memory;
 use super::policy::Place;
 use super::tuning::Tuning;
+use crate::base::sync::StaticMutex;
 use crate::driver::{Capabilities, MemoryKind, MemoryUse, Protection};
-use crate::sync::StaticMutex;
 use crate::{Device, Result, ensure, settings};
 
 /// Pairs of a device and the peer whose memory it may reach. A leaf lock.

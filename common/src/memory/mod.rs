@@ -32,11 +32,12 @@ pub use staging::Staging;
 pub use usm::{Allocation, PointerInfo};
 pub use virtual_memory::{PhysicalMemory, PhysicalMemoryObject};
 
+use crate::base::intake;
+use crate::base::sync::{Mutex, StaticMutex};
+use crate::context::state::Runtime;
 use crate::device::Reclaim;
 use crate::driver::{Address, Advice, AllocationInfo, Capabilities, MemoryKind};
-use crate::runtime::Runtime;
-use crate::sync::{Mutex, StaticMutex};
-use crate::{Device, Platform, Result, ensure, error, intake, lifecycle, settings};
+use crate::{Device, Platform, Result, ensure, error, lifecycle, settings};
 use policy::{Allocator, Block, Place, PoolId, Pressure, Request};
 use reclaim::Quarantine;
 use storage::DriverStorage;
@@ -68,7 +69,7 @@ pub(crate) struct Memory {
     runtime: Arc<Runtime>,
     this: Weak<Self>,
     /// Whether the trimmer's thread runs.
-    is_watched: crate::sync::atomic::AtomicBool,
+    is_watched: crate::base::sync::atomic::AtomicBool,
     /// Tells its pools from other contexts' in a trace.
     serial: usize,
 }
@@ -92,7 +93,7 @@ impl Memory {
             was_advised: AtomicBool::new(false),
             runtime: runtime.clone(),
             this: this.clone(),
-            is_watched: crate::sync::atomic::AtomicBool::new(false),
+            is_watched: crate::base::sync::atomic::AtomicBool::new(false),
             serial: SERIALS.fetch_add(1, Ordering::Relaxed),
         });
         let mut all = ALL.lock();
@@ -195,7 +196,7 @@ impl Memory {
     fn trace_pool(&self, pool: PoolId, place: Place) {
         if intake::is_enabled() {
             let (device, usage) = (self.allocator.storage.device(place.device), self.allocator.usage(pool));
-            crate::describe::pool_use(device, place.kind, [self.serial, pool.0], usage.used, usage.reserved);
+            crate::device::describe::pool_use(device, place.kind, [self.serial, pool.0], usage.used, usage.reserved);
         }
     }
 

@@ -6,10 +6,10 @@
 #![allow(unsafe_code)]
 
 use super::Memory;
+use crate::api::queue::Submission;
+use crate::base::sync::Mutex;
+use crate::command::operation::Sink;
 use crate::driver::{Address, Command, MemoryKind};
-use crate::operation::Sink;
-use crate::queue::Submission;
-use crate::sync::Mutex;
 use crate::{Device, Result};
 
 /// A copy up to this size lands in pinned memory, so that it can be queued before the wait.

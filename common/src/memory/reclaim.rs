@@ -11,12 +11,13 @@ use smallvec::SmallVec;
 
 use super::Memory;
 use super::policy::{Guard, Place, Pressure};
+use crate::base::sync;
+use crate::base::sync::atomic::Ordering;
 use crate::device::Reclaim;
 use crate::driver::{Address, MemoryKind};
 use crate::lifecycle::{self, AtWork};
 use crate::stream::{Activity, Fence, IfBusy, Synchronized, is_in_host_task};
-use crate::sync::atomic::Ordering;
-use crate::{Device, Result, sync};
+use crate::{Device, Result};
 
 /// A cache that goes unused for one or two such periods goes back.
 const PERIOD: Duration = Duration::from_millis(250);

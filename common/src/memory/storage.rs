@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use super::policy::{Place, Storage};
 use super::{devices, tuning};
+use crate::context::state::Runtime;
 use crate::driver::{Address, Capabilities, DeviceId, Driver, MemoryKind, Protection, RawPages, VirtualMemory};
-use crate::runtime::Runtime;
 use crate::stream::{Activity, IfBusy};
 use crate::{Device, Platform, Result, error};
 

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::policy::{Block, Pressure, Request};
 use super::pool::PoolCore;
 use super::{Memory, Pool};
+use crate::api::queue::{Manner, Traffic};
+use crate::command::operation::{Operation, Place};
 use crate::correlation;
 use crate::driver::{Address, Advice, AllocationInfo, Capabilities, MemoryKind};
-use crate::operation::{Operation, Place};
-use crate::queue::{Manner, Traffic};
 use crate::stream::Fence;
 use crate::{Context, Device, Event, Order, Queue, QueueFlags, Result, lifecycle};
 

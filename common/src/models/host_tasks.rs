@@ -29,7 +29,7 @@ fn loom_host_task_frees_against_a_full_queue() {
         let block = context.memory.allocate(queue.device(), MemoryKind::Device, 1 << 20).unwrap();
         let ledger = world.ledger.clone();
         let work = move || {
-            crate::sync::poll(std::time::Duration::MAX, || ledger.has_blocked_caller());
+            crate::base::sync::poll(std::time::Duration::MAX, || ledger.has_blocked_caller());
             context.memory.free(block).unwrap();
         };
         queue.host_task(work, Order::default()).unwrap();

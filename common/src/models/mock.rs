@@ -9,8 +9,8 @@ use std::ffi::CStr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use crate::base::sync::{Mutex, yield_now};
 use crate::driver::*;
-use crate::sync::{Mutex, yield_now};
 use crate::{Result, error};
 
 /// Names a command: the address that it prefetches or fills, or the argument of its launch.

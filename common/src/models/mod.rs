@@ -15,9 +15,9 @@ use std::sync::Arc;
 
 use loom::thread::JoinHandle;
 
+use crate::api::queue::{Manner, Traffic};
+use crate::command::operation::Sink;
 use crate::driver::{Command, Launch, RawFunction};
-use crate::operation::Sink;
-use crate::queue::{Manner, Traffic};
 use crate::{Context, Event, Order, Platform, Queue, QueueFlags};
 use mock::{Ledger, Mock, Tag};
 
@@ -47,7 +47,7 @@ pub(crate) fn check_up_to(preemptions: usize, body: fn(World)) {
     model.check(move || {
         let run = move || {
             THREADS.take();
-            crate::time::reset();
+            crate::base::time::reset();
             let ledger = Arc::new(Ledger::default());
             #[allow(unsafe_code)]
             // SAFETY: no model touches the memory that the mock hands out.

@@ -1,17 +1,17 @@
 //! A program: device code, and its build for each device.
 
-pub(crate) mod cache;
 mod metadata;
 
 use std::sync::Arc;
 
 pub use metadata::{KernelLimits, Metadata};
 
+use crate::base::sync::Mutex;
 use crate::correlation;
+use crate::device::kernel_cache;
+use crate::device::native::{NativeModule, Ownership};
 use crate::driver::Address;
 use crate::handle::{Handle, Object};
-use crate::native::{NativeModule, Ownership};
-use crate::sync::Mutex;
 use crate::{Context, Device, Result, ensure, error, lifecycle};
 
 /// How far a program has come on a device.
@@ -227,7 +227,8 @@ impl Program {
     pub fn kernel_names(&self) -> Result<Vec<String>> {
         let all = self.module(self.built_device()?)?.function_names()?;
         let is_variant = |name: &str| {
-            name.strip_suffix(crate::intake::OFFSET_SUFFIX).is_some_and(|base| all.iter().any(|name| name == base))
+            name.strip_suffix(crate::base::intake::OFFSET_SUFFIX)
+                .is_some_and(|base| all.iter().any(|name| name == base))
         };
         Ok(all.iter().filter(|name| !is_variant(name)).cloned().collect())
     }
@@ -294,7 +295,7 @@ impl Program {
 
     fn compile_source(&self, device: &Device, build: &mut Build, options: &[&str]) -> Result<()> {
         if let Some(source) = &self.source {
-            let compiled = cache::compile(device, source, options)?;
+            let compiled = kernel_cache::compile(device, source, options)?;
             (build.info.binary, build.info.log) = (compiled.binary.into(), compiled.log);
         }
         Ok(())

@@ -13,10 +13,10 @@ use rustc_hash::FxHashMap;
 
 use super::stock::{Purpose, Stock};
 use super::{BusyList, OwnKernels};
+use crate::base::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use crate::base::sync::{self, Mutex, MutexGuard, StaticMutex};
+use crate::device::native::NativeMemory;
 use crate::driver::MemoryKind;
-use crate::native::NativeMemory;
-use crate::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
-use crate::sync::{self, Mutex, MutexGuard, StaticMutex};
 use crate::{Device, Result, ensure, lifecycle, log};
 
 /// The unloading of a module that takes longer than this has waited for some work.

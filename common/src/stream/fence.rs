@@ -6,9 +6,9 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Position, Stream, StreamId};
+use crate::base::sync::Mutex;
 use crate::correlation::Call;
-use crate::native::ended;
-use crate::sync::Mutex;
+use crate::device::native::ended;
 use crate::{Result, lifecycle};
 
 /// The streams of one device in one context that may have unfinished work. A stream adds itself when

@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
+use crate::base::sync::Mutex;
+use crate::base::sync::atomic::{AtomicBool, Ordering};
 use crate::clock::{Anchor, Clock};
+use crate::device::native::{NativeEvent, NativeStream};
 use crate::handle::{Handle, Object};
-use crate::native::{NativeEvent, NativeStream};
 use crate::stream::Times;
-use crate::sync::Mutex;
-use crate::sync::atomic::{AtomicBool, Ordering};
 use crate::{Device, Result};
 
 /// How many past marks a stream watches, to reuse those that nobody holds any more.

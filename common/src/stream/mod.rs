@@ -39,12 +39,12 @@ pub use position::Times;
 pub(crate) use stock::{FILL_PARAMETERS, Purpose};
 pub(crate) use writer::Writer;
 
+use crate::base::sync::Mutex;
+use crate::base::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use crate::correlation::Call;
+use crate::device::native::NativeStream;
 use crate::driver::Command;
 use crate::handle::Handle;
-use crate::native::NativeStream;
-use crate::sync::Mutex;
-use crate::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use crate::{Device, Result, lifecycle};
 use batch::{Batch, Held};
 use mark::{Mark, Marks};

@@ -6,9 +6,9 @@
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
+use crate::base::sync::Mutex;
+use crate::device::native::{NativeFunction, NativeModule};
 use crate::driver::RawFunction;
-use crate::native::{NativeFunction, NativeModule};
-use crate::sync::Mutex;
 use crate::{Device, ErrorKind, Result, error, log};
 
 const SPARES: usize = 3;

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use super::{Activity, Budget, BusyList, EventPool, Stream};
 use crate::Result;
+use crate::base::sync::Mutex;
+use crate::base::sync::atomic::Ordering;
 use crate::clock::Clock;
 use crate::correlation::Call;
+use crate::device::native::NativeStream;
 use crate::driver::Priority;
-use crate::native::NativeStream;
-use crate::sync::Mutex;
-use crate::sync::atomic::Ordering;
 
 /// How many unused streams a device keeps. Busy ones beyond that stay until they drain.
 const KEPT_STREAMS: usize = if cfg!(loom) { 1 } else { 32 };

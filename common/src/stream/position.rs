@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::mark::Mark;
 use super::{Stream, StreamId};
+use crate::base::sync::yield_now;
+use crate::device::native::{NativeEvent, NativeStream};
 use crate::handle::Handle;
-use crate::native::{NativeEvent, NativeStream};
-use crate::sync::yield_now;
 use crate::{Result, ensure, error};
 
 /// When a command passed each stage, in nanoseconds on [`clock::now`](crate::clock::now)'s clock.

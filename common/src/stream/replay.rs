@@ -10,9 +10,10 @@ use std::sync::{Arc, LazyLock};
 use rustc_hash::FxHashMap;
 
 use super::{Activity, BatchCounts, Purpose, Stream};
+use crate::base::intake;
+use crate::device::native::{NativeExecutable, NativeGraph, OwnedLaunch};
 use crate::driver::{Capabilities, Command, Launch, Node, RawNode};
-use crate::graph::{NativeExecutable, NativeGraph, OwnedLaunch};
-use crate::{Device, Result, intake, log, settings};
+use crate::{Device, Result, log, settings};
 
 /// A row gets its graph when it comes this often.
 const MIN_HITS: u32 = if cfg!(loom) { 1 } else { 3 };

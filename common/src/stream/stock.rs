@@ -3,9 +3,9 @@
 //! Instantiating a graph may wait for the whole device, but giving its nodes other kernels does not.
 
 use super::replay::Replay;
+use crate::base::sync::Mutex;
+use crate::base::sync::atomic::{AtomicBool, Ordering};
 use crate::driver::{Launch, Parameter, RawFunction};
-use crate::sync::Mutex;
-use crate::sync::atomic::{AtomicBool, Ordering};
 use crate::{Device, log};
 
 /// How many launches a graph can have, longest first.

@@ -3,9 +3,9 @@
 use super::Writer;
 use super::mark::PooledEvent;
 use crate::Result;
+use crate::base::intake::{self, CommandKind, CommandRecord, Timing};
 use crate::clock;
 use crate::correlation::Correlation;
-use crate::intake::{self, CommandKind, CommandRecord, Timing};
 
 /// A command that follows the last this closely starts where that one ends, which saves an event.
 const BURST_NANOS: u64 = 10_000;

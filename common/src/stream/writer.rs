@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use super::{Position, REMEMBERED_WAITS, Start, State, Stream};
 use crate::Result;
+use crate::base::intake::CommandKind;
+use crate::base::sync::MutexGuard;
+use crate::base::sync::atomic::Ordering;
 use crate::clock::{self, Anchor};
 use crate::correlation::{Call, Correlation};
+use crate::device::native::ended;
 use crate::driver::Command;
-use crate::intake::CommandKind;
-use crate::native::ended;
-use crate::sync::MutexGuard;
-use crate::sync::atomic::Ordering;
 
 /// A locked stream. Everything that it appends belongs to one API call.
 pub(crate) struct Writer<'a> {
@@ -34,7 +34,7 @@ impl<'a> Writer<'a> {
         }
         // A profiler must see each launch within its own call's range.
         if let Command::Launch(launch) = command
-            && !crate::intake::is_enabled()
+            && !crate::base::intake::is_enabled()
             && self.state.gather(self.stream, launch)?
         {
             return Ok(());
@@ -52,7 +52,7 @@ impl<'a> Writer<'a> {
 
     #[cold]
     fn enqueue_traced(&mut self, command: &Command<'_>) -> Result<()> {
-        self.with_record(crate::describe::command(self.stream.device(), command), |writer| writer.send(command))
+        self.with_record(crate::device::describe::command(self.stream.device(), command), |writer| writer.send(command))
     }
 
     /// Makes later commands wait for a position, which [`Position::prepare_for`] has prepared.

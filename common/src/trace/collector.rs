@@ -6,9 +6,10 @@ use std::time::Duration;
 use super::file::TraceFile;
 use super::format::{Formatter, Span};
 use super::{Report, Session, Unfinished};
-use crate::intake::{CommandRecord, Record, Status};
+use crate::Result;
+use crate::base::intake::{CommandRecord, Record, Status};
+use crate::base::time;
 use crate::lifecycle::AtWork;
-use crate::{Result, time};
 
 // In a model no time passes.
 const PAUSE: Duration = Duration::from_millis(if cfg!(loom) { 0 } else { 4 });
@@ -51,7 +52,7 @@ pub(super) fn run(session: &Session, file: TraceFile) {
             break;
         }
         #[cfg(loom)]
-        crate::sync::yield_now();
+        crate::base::sync::yield_now();
     }
     let status = session.channel.close(&mut batch);
     collector.absorb(&mut batch, &status);

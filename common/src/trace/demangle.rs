@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use crate::intake::OFFSET_SUFFIX;
+use crate::base::intake::OFFSET_SUFFIX;
 
 /// A mangled name can stand for an exponentially longer one.
 const LONGEST_NAME: usize = 4096;

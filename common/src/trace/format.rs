@@ -8,7 +8,7 @@ use super::demangle::demangle;
 use super::pieces::{Hex, Micros, join};
 use super::{FORMAT_VERSION, Report};
 use crate::Error;
-use crate::intake::{CallRecord, CommandKind, CommandRecord, Outcome, PoolRecord};
+use crate::base::intake::{CallRecord, CommandKind, CommandRecord, Outcome, PoolRecord};
 
 /// Devices are drawn as processes and streams as threads, with ids above any of the system's.
 const FIRST_DEVICE: u64 = 1_000_000_000;

@@ -17,10 +17,11 @@ use std::time::Duration;
 
 pub use summary::{Summary, summary};
 
-pub use crate::intake::BUFFERED_RECORDS;
-use crate::intake::{self, Channel, CommandKind, CommandRecord, Record};
-use crate::sync::{Mutex, StaticMutex};
-use crate::{Error, Result, ensure, lifecycle, log, time};
+pub use crate::base::intake::BUFFERED_RECORDS;
+use crate::base::intake::{self, Channel, CommandKind, CommandRecord, Record};
+use crate::base::sync::{Mutex, StaticMutex};
+use crate::base::time;
+use crate::{Error, Result, ensure, lifecycle, log};
 use file::TraceFile;
 
 /// How long a stop waits unless told otherwise, and how long exit does.
@@ -163,8 +164,8 @@ pub(crate) fn start_from_environment() {
 #[cfg(all(test, loom))]
 mod models {
     use super::*;
-    use crate::intake::{CallRecord, Outcome, Timing};
-    use crate::sync::atomic::{AtomicBool, Ordering};
+    use crate::base::intake::{CallRecord, Outcome, Timing};
+    use crate::base::sync::atomic::{AtomicBool, Ordering};
 
     /// A command that ends when the flag is set.
     impl Timing for Arc<AtomicBool> {

@@ -18,7 +18,7 @@ use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
 };
 
-use crate::sync::StaticMutex;
+use crate::base::sync::StaticMutex;
 use crate::{Result, error, lifecycle};
 
 /// Neither side waits longer for the other.

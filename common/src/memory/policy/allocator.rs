@@ -11,9 +11,9 @@ use super::block::{Backing, Block, Request, Source};
 use super::ledger::{Growth, Ledger, Release};
 use super::pool::{Pool, PoolId, PoolUsage, Rules};
 use super::{Place, Storage};
+use crate::base::sync::{Mutex, MutexGuard};
 use crate::device::Reclaim;
 use crate::driver::{Address, DeviceId, MemoryKind};
-use crate::sync::{Mutex, MutexGuard};
 use crate::{Error, ErrorKind, Result, ensure, error};
 
 /// How many unfinished guards one look at the waiting blocks may meet. Guards mostly end in order.

@@ -15,12 +15,13 @@ use std::sync::Arc;
 use super::mark::Mark;
 use super::replay::{ReplayCache, suits_a_graph};
 use super::{State, Stream};
+use crate::base::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use crate::base::sync::{Mutex, yield_now};
+use crate::base::time;
+use crate::device::native::OwnedLaunch;
 use crate::driver::Launch;
-use crate::graph::OwnedLaunch;
 use crate::handle::Handle;
-use crate::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use crate::sync::{Mutex, yield_now};
-use crate::{Error, Result, log, time};
+use crate::{Error, Result, log};
 use outbox::Outbox;
 
 /// The first launches of a burst go at once, so the device has work while the rest are gathered.

@@ -5,12 +5,12 @@
 
 use super::Held;
 use crate::Result;
+use crate::base::sync::{MutexGuard, yield_now};
+use crate::device::native::OwnedLaunch;
 use crate::driver::{Command, Launch};
-use crate::graph::OwnedLaunch;
 use crate::stream::Stream;
 use crate::stream::replay::ReplayCache;
 use crate::stream::stock::LENGTHS;
-use crate::sync::{MutexGuard, yield_now};
 
 pub(super) struct Outbox {
     /// A full batch, or spare memory for one.

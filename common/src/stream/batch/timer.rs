@@ -8,12 +8,13 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Once, Weak};
 use std::time::Duration;
 
+use crate::base::sync;
+use crate::base::sync::atomic::Ordering;
+use crate::base::time::now;
+use crate::base::worker::Worker;
 use crate::lifecycle::{self, AtWork};
+use crate::log;
 use crate::stream::{Activity, Stream};
-use crate::sync::atomic::Ordering;
-use crate::time::now;
-use crate::worker::Worker;
-use crate::{log, sync};
 
 /// How long a launch is held, in nanoseconds, unless its queue allows more. Waking and sending add to it.
 pub(super) const DELAY: u64 = 70_000;

@@ -1,0 +1,246 @@
+//! A graph made ready to run.
+
+use std::collections::BTreeMap;
+
+use crate::base::sync::{Mutex, MutexGuard};
+use smallvec::SmallVec;
+
+use super::update::Staged;
+use super::{Graph, GraphCommand, LaunchUpdate, Phase, SyncPoint, Wait};
+use crate::api::queue::{Manner, Submission, Traffic};
+use crate::command::operation::{Sink, Target};
+use crate::correlation;
+use crate::device::native::NativeExecutable;
+use crate::driver::Command;
+use crate::handle::{Handle, Object};
+use crate::stream::Position;
+use crate::{Event, Kernel, Order, Queue, Result, ensure, error, lifecycle};
+
+/// A graph made ready to run. Its runs never overlap, and go in the order of their calls, on
+/// whichever queues. Releasing it does not wait for them.
+pub type Executable = Handle<ExecutableObject>;
+
+/// What an [`Executable`] points to.
+pub struct ExecutableObject {
+    state: Mutex<State>,
+    slot: usize,
+    /// Updates name the nodes of its native graphs.
+    graph: Graph,
+}
+
+impl Object for ExecutableObject {
+    const TAG: [u8; 4] = *b"exec";
+    const NAME: &'static str = "executable graph";
+}
+
+struct State {
+    segments: Vec<Segment>,
+    /// The graph's, as updated since.
+    commands: Vec<GraphCommand>,
+    last_run: Option<Position>,
+}
+
+struct Segment {
+    native: NativeExecutable,
+    /// Its commands that wait for events or signal one, so that a run need not look at the others.
+    with_events: Vec<usize>,
+}
+
+impl Graph {
+    /// Makes it ready to run. It takes no more commands after that.
+    pub fn instantiate(&self) -> Result<Executable> {
+        correlation::call("Graph::instantiate", || {
+            let mut state = self.lock()?;
+            if state.phase != Phase::Instantiated {
+                state.check_phase(Phase::Building)?;
+            }
+            let slot = self.target(&mut state).slot;
+            let natives = state.segments.iter_mut().map(|graph| graph.instantiate());
+            let mut segments: Vec<_> = natives
+                .map(|native| Ok(Segment { native: native?, with_events: Vec::new() }))
+                .collect::<Result<_>>()?;
+            for (index, command) in state.commands.iter().enumerate() {
+                if command.signal.is_some() || !command.waits.is_empty() {
+                    segments[command.segment].with_events.push(index);
+                }
+            }
+            state.phase = Phase::Instantiated;
+            let state = Mutex::new(State { segments, commands: state.commands.clone(), last_run: None });
+            Ok(Executable::wrap(ExecutableObject { state, slot, graph: self.clone() }))
+        })
+    }
+}
+
+impl Executable {
+    /// The graph that it was made from.
+    pub fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
+    /// The vendor's executable, which lives as long as this one.
+    pub fn native(&self) -> Result<usize> {
+        match &self.lock()?.segments[..] {
+            [only] => Ok(only.native.raw().handle),
+            all => Err(error!(Unsupported, "the graph runs as {} native graphs, not one", all.len())),
+        }
+    }
+
+    /// The kernel that a recorded launch has now.
+    pub fn kernel(&self, command: SyncPoint) -> Result<Kernel> {
+        let mut state = self.lock()?;
+        Ok(state.command(command)?.launch.as_ref().ok_or_else(|| not_a_launch(command))?.kernel.clone())
+    }
+
+    /// Changes launches, for the runs submitted from now on. If one update is invalid, none is made.
+    ///
+    /// # Safety
+    /// As for [`Graph::add`], for the launches that result.
+    #[allow(unsafe_code)]
+    pub unsafe fn update(&self, updates: &[LaunchUpdate<'_>]) -> Result<()> {
+        correlation::call("Executable::update", || {
+            let context = self.graph.context();
+            let target = Target { context, device: &context.devices()[self.slot], slot: self.slot };
+            let mut state = self.lock()?;
+            let mut staged = BTreeMap::<SyncPoint, Staged>::new();
+            for update in updates {
+                let recorded = state.command(update.command)?.launch.as_deref();
+                let present = staged.get(&update.command).map(|earlier| &earlier.record).or(recorded);
+                let next = present.ok_or_else(|| not_a_launch(update.command))?.updated(target, update)?;
+                staged.insert(update.command, next);
+            }
+            let State { segments, commands, .. } = &mut *state;
+            for (point, Staged { record, launch, buffers }) in staged {
+                let command = &mut commands[point.0 as usize];
+                if let (Some(node), Some(launch)) = (command.end, launch) {
+                    segments[command.segment].native.update(node, &launch.get())?;
+                }
+                (command.launch, command.buffers) = (Some(Box::new(record)), buffers);
+            }
+            Ok(())
+        })
+    }
+
+    /// Gives a command as many other events to wait for, in the runs submitted from now on.
+    pub fn set_waits(&self, command: SyncPoint, events: &[Event]) -> Result<()> {
+        let waits = self.graph.waits_for(events)?;
+        let mut state = self.lock()?;
+        let command = state.command(command)?;
+        let (recorded, given) = (command.waits.len(), waits.len());
+        ensure!(
+            given == recorded,
+            InvalidSize,
+            "the command was recorded with {recorded} events to wait for, not {given}"
+        );
+        command.waits = waits;
+        Ok(())
+    }
+
+    /// A new event for a command that signals one. The old one stays with the last run so far.
+    pub fn renew_signal(&self, command: SyncPoint) -> Result<Event> {
+        let mut state = self.lock()?;
+        let signal = state.command(command)?.signal.as_mut();
+        let signal = signal.ok_or_else(|| error!(InvalidOperation, "the command was recorded without an event"))?;
+        *signal = Event::reusable(self.graph.context(), false);
+        Ok(signal.clone())
+    }
+
+    fn lock(&self) -> Result<MutexGuard<'_, State>> {
+        lifecycle::check_not_forked()?;
+        Ok(self.state.lock())
+    }
+}
+
+impl Queue {
+    /// Runs a graph, after its earlier runs.
+    pub fn run_graph(&self, executable: &Executable, order: Order<'_>) -> Result<Option<Event>> {
+        correlation::call("Queue::run_graph", || {
+            let context = self.context();
+            context.check_owns(executable.graph.context(), "graph")?;
+            ensure!(
+                *self.device() == context.devices()[executable.slot],
+                InvalidDevice,
+                "the graph is for another device"
+            );
+
+            let mut state = executable.lock()?;
+            let (mut signals, mut is_untracked) = (Vec::new(), false);
+            let unblocked = Order { event: order.event || order.blocking, blocking: false, ..order };
+            let event = self.run(unblocked, Traffic::Compute, Manner::default(), |submission| {
+                if context.devices().len() > 1 {
+                    state.bring_buffers(submission)?;
+                }
+                submission.wait_for(state.last_run.as_slice())?;
+                // Once let go of, it costs no native event between two runs on one stream.
+                (state.last_run, is_untracked) = (None, true);
+                let sent = state.send(submission, &mut signals);
+                (state.last_run, is_untracked) = (Some(submission.writer()?.position()?), false);
+                sent
+            });
+            if is_untracked {
+                // Without a position, only a wait keeps the next run and the release behind this one.
+                _ = self.finish();
+            }
+            // An event that moves may release a queue, so no stream is locked by now.
+            for (signal, position) in signals {
+                signal.move_to(|_| Ok(Some(Event::at(self, position, order.label, false))))?;
+            }
+            drop(state);
+            let event = event?;
+            if let Some(event) = event.as_ref().filter(|_| order.blocking) {
+                event.wait()?;
+            }
+            Ok(event.filter(|_| order.event))
+        })
+    }
+}
+
+impl State {
+    fn command(&mut self, SyncPoint(index): SyncPoint) -> Result<&mut GraphCommand> {
+        self.commands.get_mut(index as usize).ok_or_else(|| error!(InvalidValue, "the graph has no command {index}"))
+    }
+
+    /// The copies between devices come before the first segment, and so need every command's waits.
+    fn bring_buffers(&self, submission: &mut Submission<'_>) -> Result<()> {
+        let mut uses = self.commands.iter().flat_map(|command| &command.buffers).peekable();
+        if uses.peek().is_some() {
+            submission.wait_for(self.last_run.as_slice())?;
+            submission.wait_for(&awaited_by(self.commands.iter()))?;
+        }
+        uses.try_for_each(|(range, access)| submission.place(range, *access).map(drop))
+    }
+
+    fn send(&self, submission: &mut Submission<'_>, signals: &mut Vec<(Event, Position)>) -> Result<()> {
+        for segment in &self.segments {
+            let commands = || segment.with_events.iter().map(|&index| &self.commands[index]);
+            submission.wait_for(&awaited_by(commands()))?;
+            let writer = submission.writer()?;
+            writer.enqueue(&Command::Graph(segment.native.raw()))?;
+            for signal in commands().filter_map(|command| command.signal.clone()) {
+                signals.push((signal, writer.position()?));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for ExecutableObject {
+    fn drop(&mut self) {
+        let state = self.state.get_mut();
+        let segments = std::mem::take(&mut state.segments);
+        if state.last_run.take().is_some_and(|run| !run.looks_complete()) {
+            self.graph.context().runtime.retire(segments);
+        }
+    }
+}
+
+fn awaited_by<'a>(commands: impl Iterator<Item = &'a GraphCommand>) -> SmallVec<[Position; 4]> {
+    let position = |wait: &Wait| match wait {
+        Wait::Event(event) => event.position().map(std::borrow::Cow::into_owned),
+        Wait::Position(position) => Some(position.clone()),
+    };
+    commands.flat_map(|command| &command.waits).filter_map(position).collect()
+}
+
+fn not_a_launch(SyncPoint(index): SyncPoint) -> crate::Error {
+    error!(InvalidValue, "command {index} of the graph is not a launch")
+}

@@ -1,0 +1,10 @@
+//! What adapters share: loading libraries, compilers, binaries, and the calls that CUDA and HIP have alike.
+
+pub mod gpu;
+pub mod image;
+#[doc(hidden)]
+pub mod includes;
+pub mod library;
+pub mod rtc;
+pub mod search;
+pub mod status;
