@@ -39,16 +39,15 @@ pub use base::{correlation, handle, lifecycle, log, settings};
 pub use command::buffer::{Access, Buffer, BufferObject, BufferOptions, MapAccess};
 pub use command::kernel::{Argument, Arguments, Kernel, KernelLaunch, KernelObject, NdRange, StoredArguments};
 pub use command::operation::{Operation, Place, Region};
-pub use context::{Context, ContextObject};
+pub use context::{
+    Allocation, Context, ContextObject, PhysicalMemory, PhysicalMemoryObject, PointerInfo, Pool, PoolObject,
+    PoolOptions,
+};
 pub use device::native::Ownership;
 pub use device::platform::{Platform, PlatformObject};
 pub use device::{Device, DeviceObject, clock};
-pub use memory::{
-    Allocation, IpcHandle, PhysicalMemory, PhysicalMemoryObject, PointerInfo, Pool, PoolObject, PoolOptions, PoolUsage,
-    Staging,
-};
+pub use memory::ipc::IpcHandle;
+pub use memory::policy::PoolUsage;
+pub use memory::staging::Staging;
 pub use program::{BuildInfo, BuildStatus, KernelLimits, Metadata, Program, ProgramObject};
-pub use stream::{BatchCounts, Times};
-
-/// The source of the kernels behind wide fills. Adapters ship it ready-built.
-pub const FILL_KERNELS: &str = include_str!("../kernels/fill.cu");
+pub use stream::{BatchCounts, FILL_KERNELS, Times};

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use crate::api::callbacks;
 use crate::api::graph::RecordedCommand;
-use crate::api::lent_events::Loan;
+use crate::api::lent_events::{self, Loan};
 use crate::base::sync::Mutex;
 use crate::correlation;
 use crate::device::native::{NativeEvent, Ownership};
@@ -81,10 +81,10 @@ impl Event {
     #[allow(unsafe_code)]
     pub unsafe fn from_native(context: &Context, device: &Device, native: usize, ownership: Ownership) -> Result<Self> {
         lifecycle::check_not_forked()?;
-        context.runtime.slot(device)?;
+        context.state.on(device)?;
         // SAFETY: the caller vouches for the handle.
         let event = unsafe { NativeEvent::import(device, native, ownership) };
-        let (position, queue) = (Position::foreign(event), context.lent_events.queue_of(native));
+        let (position, queue) = (Position::foreign(event), lent_events::queue_of(context, native));
         Ok(Self::wrap(EventObject(Origin::Imported { context: context.clone(), position, queue })))
     }
 
@@ -123,7 +123,6 @@ impl Event {
     /// How far its command has come. It never blocks.
     pub fn status(&self) -> Result<Status> {
         correlation::call("Event::status", || {
-            lifecycle::check_not_forked()?;
             let Some(position) = self.position() else { return self.check_not_recorded().map(|()| Status::Complete) };
             Ok(match position.is_complete()? {
                 true => position.outcome().map(|()| Status::Complete)?,
@@ -136,7 +135,6 @@ impl Event {
     /// Blocks until its command has ended.
     pub fn wait(&self) -> Result<()> {
         correlation::call("Event::wait", || {
-            lifecycle::check_not_forked()?;
             self.position()
                 .map_or_else(|| self.check_not_recorded(), |position| position.wait().and_then(|()| position.outcome()))
         })

@@ -2,41 +2,35 @@
 
 use std::collections::BTreeMap;
 
-use crate::base::sync::Mutex;
+use crate::base::sync::StaticMutex;
 use crate::{Context, Queue};
 
-/// By native handle: the queue, and how many events stand for that handle. Each of those holds the
-/// queue too, so this keeps nothing alive for longer.
-#[derive(Default)]
-pub(crate) struct LentEvents(Mutex<BTreeMap<usize, (Queue, usize)>>);
+/// By context and native handle: the queue, and how many events stand for that handle. Each of those
+/// holds the queue too, so this keeps nothing alive for longer. It is a leaf lock.
+static LENT: StaticMutex<BTreeMap<(usize, usize), (usize, Queue)>> = StaticMutex::new(BTreeMap::new());
 
-impl LentEvents {
-    pub(crate) fn queue_of(&self, native: usize) -> Option<Queue> {
-        self.0.lock().get(&native).map(|(queue, _)| queue.clone())
-    }
+pub(super) fn queue_of(context: &Context, native: usize) -> Option<Queue> {
+    LENT.lock().get(&(context.state.id, native)).map(|(_, queue)| queue.clone())
 }
 
-/// An entry of its context's [`LentEvents`]. It must drop before the native event is reused.
-pub(crate) struct Loan {
-    context: Context,
-    native: usize,
-}
+/// An entry of the table. It must drop before the native event is reused.
+pub(super) struct Loan((usize, usize));
 
 impl Loan {
-    pub(crate) fn new(queue: &Queue, native: usize) -> Self {
-        let context = queue.context().clone();
-        context.lent_events.0.lock().entry(native).or_insert_with(|| (queue.clone(), 0)).1 += 1;
-        Self { context, native }
+    pub(super) fn new(queue: &Queue, native: usize) -> Self {
+        let key = (queue.context().state.id, native);
+        LENT.lock().entry(key).or_insert_with(|| (0, queue.clone())).0 += 1;
+        Self(key)
     }
 }
 
 impl Drop for Loan {
     fn drop(&mut self) {
-        let mut lent = self.context.lent_events.0.lock();
-        let Some((_, events)) = lent.get_mut(&self.native) else { return };
+        let mut lent = LENT.lock();
+        let Some((events, _)) = lent.get_mut(&self.0) else { return };
         *events -= 1;
         // The queue drops outside the lock.
-        let _last = (*events == 0).then(|| lent.remove(&self.native));
+        let _last = (*events == 0).then(|| lent.remove(&self.0));
         drop(lent);
     }
 }

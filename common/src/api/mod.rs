@@ -1,7 +1,7 @@
 //! Queues, events and graphs, which all refer to each other.
 
-pub(crate) mod callbacks;
+mod callbacks;
 pub(crate) mod event;
 pub(crate) mod graph;
-pub(crate) mod lent_events;
+mod lent_events;
 pub(crate) mod queue;

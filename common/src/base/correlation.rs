@@ -7,9 +7,9 @@ use std::marker::PhantomData;
 use std::num::NonZeroU64;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::Result;
 use crate::base::intake;
 pub use crate::base::intake::Outcome;
+use crate::{Result, lifecycle};
 
 /// Threads take ids in blocks, so that they share no cache line on the hot path.
 const BLOCK: u64 = 4096;
@@ -59,11 +59,13 @@ pub struct Call {
     on_this_thread: PhantomData<*const ()>,
 }
 
-/// Runs `body` as the API call of that name.
+/// Runs `body` as the API call of that name: it is traced, and refused in a forked child.
 #[inline(always)]
 pub fn call<T>(name: &'static str, body: impl FnOnce() -> Result<T>) -> Result<T> {
     let mut call = Call::named(name);
-    body().inspect_err(|error| call.set_outcome(Outcome::Failed(error.kind())))
+    lifecycle::check_not_forked()
+        .and_then(|()| body())
+        .inspect_err(|error| call.set_outcome(Outcome::Failed(error.kind())))
 }
 
 impl Call {

@@ -3,3 +3,5 @@
 pub(crate) mod buffer;
 pub(crate) mod kernel;
 pub(crate) mod operation;
+pub(crate) mod submission;
+mod transfer;

@@ -6,12 +6,21 @@ pub(crate) mod kernel_cache;
 pub(crate) mod native;
 pub(crate) mod platform;
 
+use std::any::Any;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::Duration;
 
-use crate::driver::{Capabilities, DeviceId, DeviceInfo, Driver, PeerLink, RELAXED_CAPTURE, Sensor};
+use crate::base::sync::StaticMutex;
+use crate::driver::{
+    Address, Capabilities, DeviceId, DeviceInfo, Driver, MemoryKind, MemoryUse, PeerLink, Protection, RELAXED_CAPTURE,
+    Sensor, VirtualMemory,
+};
 use crate::handle::{Handle, Lifetime, Object};
-use crate::{Error, ErrorKind, Platform, Result, ensure, lifecycle, log};
+use crate::{Error, ErrorKind, Platform, Result, correlation, ensure, error, lifecycle, log};
+
+/// How long a call that ran out of memory waits for work that may be waiting for that call.
+pub(crate) const OUT_OF_MEMORY_TIMEOUT: Duration = Duration::from_millis(100);
 
 /// A device. It lives as long as the process, so cloning it is free.
 pub type Device = Handle<DeviceObject>;
@@ -28,8 +37,22 @@ pub struct DeviceObject {
     is_in_use: AtomicBool,
     /// Counts modules that have gone. A new function may get the handle of one of theirs.
     pub(crate) module_unloads: AtomicU64,
-    /// Gives urox's cached memory back, and says whether there was any. It waits for no stream's lock.
-    pub(crate) reclaimer: OnceLock<fn(&Device, Reclaim) -> bool>,
+    /// The devices that may reach its memory. It is a leaf lock.
+    guests: StaticMutex<Vec<Device>>,
+    pub(crate) is_heap_sized: AtomicBool,
+}
+
+/// A context, as its platform's devices see it.
+pub(crate) trait DeviceUser: Any + Send + Sync {
+    /// Waits for all its work, if it has the device.
+    fn finish(&self, device: &Device) -> Result<()>;
+    /// Gives back what it has cached unasked, if that needs no wait.
+    fn give_back_cache(&self, device: &Device);
+    /// Gives back what an allocation could use, and says whether any memory came free.
+    fn reclaim(&self, device: &Device, kind: MemoryKind, amount: Reclaim, timeout: Duration) -> bool;
+    /// Visits each of its mappings on the device, and keeps it in place meanwhile.
+    fn for_each_mapping(&self, device: &Device, visit: &dyn Fn(Address, usize, Protection) -> Result<()>)
+    -> Result<()>;
 }
 
 /// What a call that ran out of memory asks the caches for.
@@ -42,14 +65,14 @@ pub(crate) enum Reclaim {
 }
 
 /// Keeps this thread's calls from spoiling other libraries' stream captures, until it drops.
-pub(crate) struct RelaxedCapture<'a> {
+struct RelaxedCapture<'a> {
     driver: &'a dyn Driver,
     previous: u32,
 }
 
 impl<'a> RelaxedCapture<'a> {
     #[inline]
-    pub(crate) fn begin(driver: &'a dyn Driver) -> Self {
+    fn begin(driver: &'a dyn Driver) -> Self {
         Self { driver, previous: driver.exchange_capture_mode(RELAXED_CAPTURE) }
     }
 }
@@ -78,7 +101,8 @@ impl Device {
             loss: OnceLock::new(),
             is_in_use: AtomicBool::new(false),
             module_unloads: AtomicU64::new(0),
-            reclaimer: OnceLock::new(),
+            guests: StaticMutex::default(),
+            is_heap_sized: AtomicBool::new(false),
         })
     }
 
@@ -123,6 +147,72 @@ impl Device {
     pub fn peer_link(&self, peer: &Device) -> Result<PeerLink> {
         ensure!(self.platform == peer.platform, InvalidDevice, "the two devices belong to different platforms");
         self.call(|driver| driver.peer_link(self.id, peer.id))
+    }
+
+    /// Waits for all work so far, in every context that has this device.
+    pub fn finish(&self) -> Result<()> {
+        correlation::call("Device::finish", || {
+            self.platform.users().iter().try_for_each(|user| user.finish(self))?;
+            self.check_usable()
+        })
+    }
+
+    /// How much of its memory is free, for any library or process to allocate. urox first gives back
+    /// what it has cached unasked, if that needs no wait.
+    pub fn memory_use(&self) -> Result<MemoryUse> {
+        self.check_usable()?;
+        self.platform.users().iter().for_each(|user| user.give_back_cache(self));
+        self.call(|driver| driver.memory_use(self.id))
+    }
+
+    /// Sets the size of the heap that kernels `malloc` from. Drivers refuse once such a kernel has run.
+    pub fn set_heap_bytes(&self, bytes: usize) -> Result<()> {
+        self.require(Capabilities::DEVICE_HEAP, "malloc in kernels")?;
+        let all = self.info().memory_bytes;
+        ensure!(bytes as u64 <= all, OutOfDeviceMemory, "a heap of {bytes} bytes does not fit in the device's {all}");
+        self.call_with_room(|driver| driver.set_device_heap(self.id(), bytes))?;
+        self.is_heap_sized.store(true, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// Lets this device's kernels reach the memory of `peer`, present and future, or ends that.
+    /// Repeating either is no error. If it fails, access is as before.
+    pub fn set_peer_access(&self, peer: &Device, enabled: bool) -> Result<()> {
+        static TURN: StaticMutex<()> = StaticMutex::new(());
+        ensure!(self != peer, InvalidDevice, "a device cannot be its own peer");
+        let (own, other) = (self.id().0, peer.id().0);
+        ensure!(self.peer_link(peer)?.access, Unsupported, "device {own} cannot reach the memory of device {other}");
+        let _turn = TURN.lock();
+        if peer.guests().contains(self) == enabled {
+            return Ok(());
+        }
+        self.change_peer_access(peer, enabled).inspect_err(|_| _ = self.change_peer_access(peer, !enabled))
+    }
+
+    #[allow(unsafe_code)]
+    fn change_peer_access(&self, peer: &Device, enabled: bool) -> Result<()> {
+        // The list changes first, so that a mapping is either visited below or made after the change.
+        let mut guests = peer.guests.lock();
+        guests.retain(|guest| guest != self);
+        guests.extend(enabled.then(|| self.clone()));
+        drop(guests);
+        self.call(|driver| driver.set_peer_access(self.id, peer.id, enabled))?;
+        let protect = |address, bytes, owners_access| {
+            let protection = if enabled { owners_access } else { Protection::None };
+            // SAFETY: it is one whole mapping, which its owner keeps in place during the visit.
+            self.call_virtual(|memory| unsafe { memory.protect(self.id, address, bytes, protection) })
+        };
+        self.platform.users().iter().try_for_each(|user| user.for_each_mapping(peer, &protect))
+    }
+
+    /// The devices that may reach its memory.
+    pub(crate) fn guests(&self) -> Vec<Device> {
+        self.guests.lock().clone()
+    }
+
+    /// Has every context give back what an allocation could use, and says whether any did.
+    pub(crate) fn reclaim(&self, kind: MemoryKind, amount: Reclaim, timeout: Duration) -> bool {
+        self.platform.users().iter().filter(|user| user.reclaim(self, kind, amount, timeout)).count() > 0
     }
 
     /// Fails if the device is lost, or if this process is a forked child.
@@ -177,7 +267,7 @@ impl Device {
         let mut outcome = Err(error);
         for amount in [Reclaim::AtOnce, Reclaim::Everything] {
             let is_short = outcome.as_ref().is_err_and(Error::is_out_of_memory);
-            if is_short && self.reclaimer.get().is_some_and(|reclaim| reclaim(self, amount)) {
+            if is_short && self.reclaim(MemoryKind::Device, amount, OUT_OF_MEMORY_TIMEOUT) {
                 outcome = self.call(call);
             }
         }
@@ -200,10 +290,43 @@ impl Device {
         }
     }
 
+    /// [`Device::call`], for virtual memory.
+    pub(crate) fn call_virtual<T>(&self, call: impl FnOnce(&dyn VirtualMemory) -> Result<T>) -> Result<T> {
+        self.require(Capabilities::VIRTUAL_MEMORY, "virtual memory")?;
+        self.call(|driver| call(virtual_memory(driver)?))
+    }
+
+    /// [`Device::clean_up`], for virtual memory. It tells whether the call was made and succeeded.
+    pub(crate) fn clean_up_virtual(&self, call: impl FnOnce(&dyn VirtualMemory) -> Result<()>) -> bool {
+        let mut done = false;
+        self.clean_up(|driver| call(virtual_memory(driver)?).inspect(|()| done = true));
+        done
+    }
+
+    pub(crate) fn granule(&self) -> Result<usize> {
+        self.call_virtual(|memory| memory.granule(self.id()))
+    }
+
+    /// Sets what this device, and the peers that it has enabled, may do with a range of its memory.
+    ///
+    /// # Safety
+    /// The range is made of whole mappings.
+    #[allow(unsafe_code)]
+    pub(crate) unsafe fn protect(&self, address: Address, bytes: usize, protection: Protection) -> Result<()> {
+        [self.clone()].into_iter().chain(self.guests()).try_for_each(|user| {
+            // SAFETY: the caller vouches for the range.
+            user.call_virtual(|memory| unsafe { memory.protect(user.id(), address, bytes, protection) })
+        })
+    }
+
     #[cold]
     fn note_loss(&self, error: &Error) {
         if error.kind() == ErrorKind::DeviceLost && self.loss.set(error.clone()).is_ok() {
             log!(Error, "{} is lost: {error}", self.info.name);
         }
     }
+}
+
+pub(crate) fn virtual_memory(driver: &dyn Driver) -> Result<&dyn VirtualMemory> {
+    driver.virtual_memory().ok_or_else(|| error!(Unsupported, "this adapter does not support virtual memory"))
 }

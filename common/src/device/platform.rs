@@ -1,8 +1,9 @@
 //! A platform: one open driver and its devices.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock, Weak};
 
+use super::DeviceUser;
 use crate::base::sync::StaticMutex;
 use crate::driver::{DeviceId, Driver, PlatformInfo};
 use crate::handle::{Handle, Lifetime, Object};
@@ -17,6 +18,8 @@ pub struct PlatformObject {
     info: PlatformInfo,
     devices: OnceLock<Vec<Device>>,
     pub(crate) contexts: AtomicUsize,
+    /// A context's state may outlast its last handle. It is a leaf lock.
+    users: StaticMutex<Vec<Weak<dyn DeviceUser>>>,
 }
 
 impl Object for PlatformObject {
@@ -53,6 +56,7 @@ impl Platform {
             driver: Box::leak(driver),
             devices: OnceLock::new(),
             contexts: AtomicUsize::new(0),
+            users: StaticMutex::default(),
         });
         platform.devices.get_or_init(|| ids.zip(infos).map(|(id, info)| Device::new(&platform, id, info)).collect());
         OPEN.lock().push(platform.clone());
@@ -76,6 +80,18 @@ impl Platform {
     /// The driver itself.
     pub fn driver(&self) -> &'static dyn Driver {
         self.driver
+    }
+
+    pub(crate) fn add_user(&self, user: Weak<impl DeviceUser>) {
+        let mut users = self.users.lock();
+        if users.len() == users.capacity() {
+            users.retain(|other| other.strong_count() > 0);
+        }
+        users.push(user);
+    }
+
+    pub(crate) fn users(&self) -> Vec<Arc<dyn DeviceUser>> {
+        self.users.lock().iter().filter_map(Weak::upgrade).collect()
     }
 
     /// Runs `work`, and makes the thread's device current again if that went to another.

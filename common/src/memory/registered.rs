@@ -3,59 +3,52 @@
 
 use std::collections::BTreeMap;
 
+use crate::base::sync::Mutex;
 use crate::driver::{Address, Capabilities};
-use crate::{Context, Device, Result, ensure, error};
+use crate::{Device, Result, ensure, error};
 
 /// The ranges that a context has registered, by their start.
 #[derive(Default)]
-pub(super) struct Ranges(BTreeMap<Address, (usize, Device)>);
+pub(crate) struct RegisteredRanges(Mutex<BTreeMap<Address, (usize, Device)>>);
 
-impl Ranges {
-    pub fn starts_at(&self, address: Address) -> bool {
-        self.0.contains_key(&address)
-    }
-}
-
-impl Drop for Ranges {
-    fn drop(&mut self) {
-        for (&address, (_, device)) in &self.0 {
-            // SAFETY: we registered it, and the context's work has ended.
-            device.clean_up(|driver| unsafe { driver.unregister_host(device.id(), address) });
-        }
-    }
-}
-
-impl Context {
-    /// Pins ordinary host memory in place, so that copies with it run at full speed and do not block.
-    ///
+impl RegisteredRanges {
     /// # Safety
-    /// The range stays allocated until it is unregistered, or the context is released.
-    pub unsafe fn register_host(&self, address: Address, bytes: usize) -> Result<()> {
-        let device = self.any_device();
-        device.check_usable()?;
+    /// The range stays allocated until it is unregistered, or this drops.
+    pub unsafe fn register(&self, device: &Device, address: Address, bytes: usize) -> Result<()> {
         device.require(Capabilities::HOST_REGISTRATION, "registering host memory")?;
         ensure!(address != 0 && bytes > 0, InvalidValue, "registering memory needs an address and a size");
         let end =
             address.checked_add(bytes).ok_or_else(|| error!(InvalidSize, "{bytes} bytes at {address:#x} overflow"))?;
-        let before = self.memory.registered.lock().0.range(..end).next_back().map(|(start, (bytes, _))| start + bytes);
-        let is_known = before.is_some_and(|other_end| other_end > address)
-            || self.memory.kind_of(device, address)?.is_some()
-            || self.memory.kind_of(device, end - 1)?.is_some();
-        ensure!(!is_known, InvalidValue, "the {bytes} bytes at {address:#x} overlap allocated or registered memory");
+        let before = self.0.lock().range(..end).next_back().map(|(start, (bytes, _))| start + bytes);
+        let is_known = |address| device.call(|driver| driver.locate(device.id(), address)).map(|found| found.is_some());
+        let overlaps = before.is_some_and(|other_end| other_end > address) || is_known(address)? || is_known(end - 1)?;
+        ensure!(!overlaps, InvalidValue, "the {bytes} bytes at {address:#x} overlap allocated or registered memory");
         // SAFETY: the caller vouches for the range.
         device.call_with_room(|driver| unsafe { driver.register_host(device.id(), address, bytes) })?;
-        self.memory.registered.lock().0.insert(address, (bytes, device.clone()));
+        self.0.lock().insert(address, (bytes, device.clone()));
         Ok(())
     }
 
-    /// Undoes [`register_host`](Self::register_host), after waiting for all work so far.
-    pub fn unregister_host(&self, address: Address) -> Result<()> {
-        self.runtime.drain()?;
-        let range = self.memory.registered.lock().0.remove(&address);
+    /// The work that could touch the range has ended.
+    pub fn unregister(&self, address: Address) -> Result<()> {
+        let range = self.0.lock().remove(&address);
         let (bytes, device) =
             range.ok_or_else(|| error!(InvalidValue, "no registered range starts at {address:#x}"))?;
-        // SAFETY: we registered it, and the work that could touch it has ended.
+        // SAFETY: we registered it.
         let outcome = device.call(|driver| unsafe { driver.unregister_host(device.id(), address) });
-        outcome.inspect_err(|_| _ = self.memory.registered.lock().0.insert(address, (bytes, device)))
+        outcome.inspect_err(|_| _ = self.0.lock().insert(address, (bytes, device)))
+    }
+
+    pub fn starts_at(&self, address: Address) -> bool {
+        self.0.lock().contains_key(&address)
+    }
+}
+
+impl Drop for RegisteredRanges {
+    fn drop(&mut self) {
+        for (&address, (_, device)) in &*self.0.get_mut() {
+            // SAFETY: we registered it, and the context's work has ended.
+            device.clean_up(|driver| unsafe { driver.unregister_host(device.id(), address) });
+        }
     }
 }

@@ -5,70 +5,34 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::policy::{Place, Storage};
-use super::{devices, tuning};
-use crate::context::state::Runtime;
-use crate::driver::{Address, Capabilities, DeviceId, Driver, MemoryKind, Protection, RawPages, VirtualMemory};
+use super::tuning;
+use crate::driver::{Address, Capabilities, DeviceId, Driver, MemoryKind, Protection, RawPages};
 use crate::stream::{Activity, IfBusy};
-use crate::{Device, Platform, Result, error};
+use crate::{Device, Platform, Result};
 
-pub(super) struct DriverStorage {
+pub(crate) struct DriverStorage {
     platform: Platform,
-    runtime: Arc<Runtime>,
-    page_bytes: usize,
+    /// Those of the context's devices.
+    activities: Vec<Arc<Activity>>,
 }
 
 impl DriverStorage {
-    pub fn new(runtime: &Arc<Runtime>, page_bytes: usize) -> Self {
-        Self { platform: runtime.devices()[0].platform().clone(), runtime: runtime.clone(), page_bytes }
+    pub fn new(activities: Vec<Arc<Activity>>) -> Self {
+        Self { platform: activities[0].device().platform().clone(), activities }
     }
 
     /// The context's devices in use whose kernels can touch memory in a place. The vendor's own free waits for those.
     pub fn users(&self, place: Place) -> impl Iterator<Item = &Arc<Activity>> {
-        let is_user = move |device: &Device| {
-            let can_reach =
-                || place.kind != MemoryKind::Device || devices::guests_of(self.device(place.device)).contains(device);
+        self.activities.iter().filter(move |activity| {
+            let device = activity.device();
+            let can_reach = || place.kind != MemoryKind::Device || self.device(place.device).guests().contains(device);
             device.id() == place.device || (device.is_in_use() && can_reach())
-        };
-        self.runtime.activities().filter(move |activity| is_user(activity.device()))
+        })
     }
 
     pub fn device(&self, id: DeviceId) -> &Device {
         &self.platform.devices()[id.index()]
     }
-}
-
-impl Device {
-    /// [`Device::call`], for virtual memory.
-    pub(super) fn call_virtual<T>(&self, call: impl FnOnce(&dyn VirtualMemory) -> Result<T>) -> Result<T> {
-        self.require(Capabilities::VIRTUAL_MEMORY, "virtual memory")?;
-        self.call(|driver| call(virtual_memory(driver)?))
-    }
-
-    /// [`Device::clean_up`], for virtual memory. It tells whether the call was made and succeeded.
-    pub(super) fn clean_up_virtual(&self, call: impl FnOnce(&dyn VirtualMemory) -> Result<()>) -> bool {
-        let mut done = false;
-        self.clean_up(|driver| call(virtual_memory(driver)?).inspect(|()| done = true));
-        done
-    }
-
-    pub(super) fn granule(&self) -> Result<usize> {
-        self.call_virtual(|memory| memory.granule(self.id()))
-    }
-
-    /// Sets what this device, and the peers that it has enabled, may do with a range of its memory.
-    ///
-    /// # Safety
-    /// The range is made of whole mappings.
-    pub(super) unsafe fn protect(&self, address: Address, bytes: usize, protection: Protection) -> Result<()> {
-        [self.clone()].into_iter().chain(devices::guests_of(self)).try_for_each(|user| {
-            // SAFETY: the caller vouches for the range.
-            user.call_virtual(|memory| unsafe { memory.protect(user.id(), address, bytes, protection) })
-        })
-    }
-}
-
-pub(super) fn virtual_memory(driver: &dyn Driver) -> Result<&dyn VirtualMemory> {
-    driver.virtual_memory().ok_or_else(|| error!(Unsupported, "this adapter does not support virtual memory"))
 }
 
 impl Storage for DriverStorage {
@@ -108,7 +72,7 @@ impl Storage for DriverStorage {
     fn page_bytes(&self, device: DeviceId) -> Result<Option<usize>> {
         let device = self.device(device);
         let is_paged = device.has(Capabilities::VIRTUAL_MEMORY) && self.platform.driver().virtual_memory().is_some();
-        is_paged.then(|| Ok(self.page_bytes.next_multiple_of(device.granule()?))).transpose()
+        is_paged.then(|| Ok(tuning::Tuning::get().page_bytes.next_multiple_of(device.granule()?))).transpose()
     }
 
     fn reserve(&self, device: DeviceId, bytes: usize) -> Result<Address> {
@@ -150,7 +114,7 @@ impl Storage for DriverStorage {
 }
 
 /// The size of the host's physical memory.
-pub(super) fn host_memory_bytes() -> u64 {
+pub(crate) fn host_memory_bytes() -> u64 {
     static BYTES: OnceLock<u64> = OnceLock::new();
     // SAFETY: `sysconf` only reads.
     let read = |name| u64::try_from(unsafe { libc::sysconf(name) }).unwrap_or(0);

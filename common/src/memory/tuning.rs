@@ -8,7 +8,7 @@ use crate::driver::{Capabilities, MemoryKind};
 use crate::{Device, ensure, settings};
 
 /// The least that a pool asks of the driver. GPUs map in this unit, so two pools share no page.
-pub(super) const CHUNK_BYTES: usize = 2 << 20;
+pub(crate) const CHUNK_BYTES: usize = 2 << 20;
 
 /// Other libraries and processes cannot ask us for our cache, so it is held to a share of memory
 /// that leaves them nearly all, yet holds the temporaries of most steps.
@@ -18,7 +18,7 @@ const MOST_KEPT_ON_HOST: u64 = 1 << 30;
 /// Where device memory is the host's, a new block costs little more than a cached one.
 const MOST_KEPT_IF_INTEGRATED: u64 = 256 << 20;
 
-pub(super) struct Tuning {
+pub(crate) struct Tuning {
     /// It is rounded up to the device's granule.
     pub page_bytes: usize,
     pub pages: usize,
@@ -64,7 +64,7 @@ impl Tuning {
 }
 
 /// How much memory of a kind there is. An integrated device knows how much of the host's the process may have.
-pub(super) fn capacity(device: &Device, kind: MemoryKind) -> u64 {
+pub(crate) fn capacity(device: &Device, kind: MemoryKind) -> u64 {
     match kind {
         MemoryKind::Host if !device.has(Capabilities::INTEGRATED) => host_memory_bytes(),
         MemoryKind::Device => device.info().memory_bytes,
@@ -73,7 +73,7 @@ pub(super) fn capacity(device: &Device, kind: MemoryKind) -> u64 {
 }
 
 /// The most that a pool caches, unless the user says otherwise.
-pub(super) fn usual_keep(device: &Device, kind: MemoryKind) -> usize {
+pub(crate) fn usual_keep(device: &Device, kind: MemoryKind) -> usize {
     let most = match kind {
         _ if device.has(Capabilities::INTEGRATED) => MOST_KEPT_IF_INTEGRATED,
         MemoryKind::Device => u64::MAX,

@@ -1,72 +1,11 @@
-//! Address space and physical memory that users manage themselves.
+//! Address space that users manage themselves.
 #![allow(unsafe_code)]
 
 use std::collections::BTreeMap;
 
 use super::MOST_BYTES;
-use super::storage::virtual_memory;
 use crate::driver::{Address, Protection, RawPages};
-use crate::handle::{Handle, Object};
-use crate::{Context, Device, Result, ensure, error, lifecycle};
-
-/// Device memory with no address of its own. It lives on until its last mapping goes.
-pub type PhysicalMemory = Handle<PhysicalMemoryObject>;
-
-/// What a [`PhysicalMemory`] points to.
-pub struct PhysicalMemoryObject {
-    pages: RawPages,
-    bytes: usize,
-    label: u32,
-    device: Device,
-    context: Context,
-}
-
-impl Object for PhysicalMemoryObject {
-    const TAG: [u8; 4] = *b"phys";
-    const NAME: &'static str = "physical memory";
-}
-
-impl PhysicalMemory {
-    /// Creates a multiple of the device's granule. `label` is a front end's own note.
-    pub fn new(context: &Context, device: &Device, bytes: usize, label: u32) -> Result<Self> {
-        check_granular(context.granule(Some(device))?, 0, bytes)?;
-        let pages = device.call_with_room(|driver| virtual_memory(driver)?.create_pages(device.id(), bytes));
-        Ok(Self::wrap(PhysicalMemoryObject {
-            pages: pages?,
-            bytes,
-            label,
-            device: device.clone(),
-            context: context.clone(),
-        }))
-    }
-
-    /// Its context.
-    pub fn context(&self) -> &Context {
-        &self.context
-    }
-
-    /// The device that it is on.
-    pub fn device(&self) -> &Device {
-        &self.device
-    }
-
-    /// Its size.
-    pub fn bytes(&self) -> usize {
-        self.bytes
-    }
-
-    /// The note that it was made with.
-    pub fn label(&self) -> u32 {
-        self.label
-    }
-}
-
-impl Drop for PhysicalMemoryObject {
-    fn drop(&mut self) {
-        // SAFETY: the pages are ours, and drivers keep them for the mappings that remain.
-        self.device.clean_up_virtual(|memory| unsafe { memory.destroy_pages(self.pages) });
-    }
-}
+use crate::{Device, Result, ensure, error};
 
 #[derive(Clone)]
 struct Mapping {
@@ -77,12 +16,96 @@ struct Mapping {
 
 /// What users have reserved and mapped in a context.
 #[derive(Default)]
-pub(super) struct AddressSpace {
+pub(crate) struct AddressSpace {
     reservations: BTreeMap<Address, (usize, Device)>,
     mappings: BTreeMap<Address, Mapping>,
 }
 
 impl AddressSpace {
+    pub fn reserve(&mut self, device: &Device, hint: Address, bytes: usize) -> Result<Address> {
+        check_granular(device.granule()?, hint, bytes)?;
+        let address = device.call_virtual(|memory| memory.reserve(device.id(), hint, bytes))?;
+        self.reservations.insert(address, (bytes, device.clone()));
+        Ok(address)
+    }
+
+    pub fn unreserve(&mut self, address: Address, bytes: usize) -> Result<()> {
+        let Some((_, device)) = self.reservations.get(&address).filter(|reservation| reservation.0 == bytes) else {
+            return Err(error!(InvalidValue, "the {bytes} bytes at {address:#x} are not one whole reservation"));
+        };
+        ensure!(!self.is_mapped_within(address, bytes), InvalidOperation, "memory is still mapped at {address:#x}");
+        // SAFETY: it is one reservation of ours, with nothing mapped.
+        device.call_virtual(|memory| unsafe { memory.unreserve(device.id(), address, bytes) })?;
+        self.reservations.remove(&address);
+        Ok(())
+    }
+
+    /// Maps a part of live pages, which are on `device` and have `all` bytes.
+    pub fn map(
+        &mut self,
+        address: Address,
+        bytes: usize,
+        (device, pages, all): (&Device, RawPages, usize),
+        offset: usize,
+        protection: Protection,
+    ) -> Result<()> {
+        let granule = device.granule()?;
+        check_granular(granule, address, bytes)?;
+        let fits = offset.is_multiple_of(granule) && offset.saturating_add(bytes) <= all;
+        ensure!(fits, InvalidSize, "{bytes} bytes from {offset} are not whole granules of a physical memory of {all}");
+        let mut reached = address;
+        while reached < address + bytes {
+            reached =
+                self.reserved_until(reached).ok_or_else(|| error!(InvalidValue, "{reached:#x} is not reserved"))?;
+        }
+        ensure!(!self.is_mapped_within(address, bytes), InvalidOperation, "memory is already mapped at {address:#x}");
+        // SAFETY: the pages are alive, and the range is reserved and unmapped.
+        device.call_virtual(|memory| unsafe { memory.map(address, bytes, pages, offset) })?;
+        if protection != Protection::None {
+            // SAFETY: the mapping was just made, so no command can touch it yet.
+            unsafe { device.protect(address, bytes, protection) }.inspect_err(|_| {
+                // SAFETY: as above.
+                device.clean_up_virtual(|memory| unsafe { memory.unmap(device.id(), address, bytes) });
+            })?;
+        }
+        self.mappings.insert(address, Mapping { bytes, device: device.clone(), protection });
+        Ok(())
+    }
+
+    /// # Safety
+    /// No unfinished or later command touches the range.
+    pub unsafe fn unmap(&mut self, address: Address, bytes: usize) -> Result<()> {
+        for (start, Mapping { bytes, device, .. }) in self.whole_mappings(address, bytes)? {
+            // SAFETY: it is one mapping of ours, and the caller vouches for the work.
+            device.call_virtual(|memory| unsafe { memory.unmap(device.id(), start, bytes) })?;
+            self.mappings.remove(&start);
+        }
+        Ok(())
+    }
+
+    pub fn protect(&mut self, address: Address, bytes: usize, protection: Protection) -> Result<()> {
+        for (start, mapping) in self.whole_mappings(address, bytes)? {
+            // SAFETY: it is one mapping of ours.
+            unsafe { mapping.device.protect(start, mapping.bytes, protection)? };
+            self.mappings.insert(start, Mapping { protection, ..mapping });
+        }
+        Ok(())
+    }
+
+    pub fn protection(&self, address: Address, bytes: usize) -> Result<Protection> {
+        let (mut reached, mut least) = (address, Protection::ReadWrite);
+        while reached < address.saturating_add(bytes.max(1)) {
+            let around =
+                self.mappings.range(..=reached).next_back().filter(|(start, found)| *start + found.bytes > reached);
+            let (start, mapping) = around.ok_or_else(|| error!(InvalidValue, "{reached:#x} is not mapped"))?;
+            if least != Protection::None && mapping.protection != Protection::ReadWrite {
+                least = mapping.protection;
+            }
+            reached = start + mapping.bytes;
+        }
+        Ok(least)
+    }
+
     pub fn is_reserved(&self, address: Address) -> bool {
         self.reserved_until(address).is_some()
     }
@@ -134,127 +157,10 @@ impl Drop for AddressSpace {
     }
 }
 
-fn check_granular(granule: usize, address: Address, bytes: usize) -> Result<()> {
+pub(crate) fn check_granular(granule: usize, address: Address, bytes: usize) -> Result<()> {
     let is_whole = (1..=MOST_BYTES).contains(&bytes) && bytes.is_multiple_of(granule);
     ensure!(is_whole, InvalidSize, "{bytes} bytes are not a whole number of granules of {granule}");
     let is_aligned = address.is_multiple_of(granule) && address.checked_add(bytes).is_some();
     ensure!(is_aligned, InvalidValue, "{address:#x} is not the start of a granule of {granule} bytes");
     Ok(())
-}
-
-impl Context {
-    /// The unit of addresses and sizes in virtual memory, on one device or on all of the context's.
-    pub fn granule(&self, device: Option<&Device>) -> Result<usize> {
-        match device {
-            Some(device) => self.runtime.slot(device).and_then(|_| device.granule()),
-            None => self.devices().iter().try_fold(1, |largest, device| Ok(device.granule()?.max(largest))),
-        }
-    }
-
-    /// Reserves address space, at `hint` if that is not zero and is free.
-    pub fn reserve_addresses(&self, hint: Address, bytes: usize) -> Result<Address> {
-        let device = self.any_device();
-        check_granular(device.granule()?, hint, bytes)?;
-        let address = device.call_virtual(|memory| memory.reserve(device.id(), hint, bytes))?;
-        self.memory.address_space.lock().reservations.insert(address, (bytes, device.clone()));
-        Ok(address)
-    }
-
-    /// Gives back one whole reservation, in which nothing is mapped.
-    pub fn free_addresses(&self, address: Address, bytes: usize) -> Result<()> {
-        lifecycle::check_not_forked()?;
-        let (device, mut space) = (self.any_device(), self.memory.address_space.lock());
-        let is_whole = space.reservations.get(&address).is_some_and(|reservation| reservation.0 == bytes);
-        ensure!(is_whole, InvalidValue, "the {bytes} bytes at {address:#x} are not one whole reservation");
-        ensure!(!space.is_mapped_within(address, bytes), InvalidOperation, "memory is still mapped at {address:#x}");
-        // SAFETY: it is one reservation of ours, with nothing mapped.
-        device.call_virtual(|memory| unsafe { memory.unreserve(device.id(), address, bytes) })?;
-        space.reservations.remove(&address);
-        Ok(())
-    }
-
-    /// Maps `bytes` of physical memory, from `offset`, into reserved space. CUDA and HIP map it only whole.
-    pub fn map(
-        &self,
-        address: Address,
-        bytes: usize,
-        physical: &PhysicalMemory,
-        offset: usize,
-        protection: Protection,
-    ) -> Result<()> {
-        self.check_owns(&physical.context, "physical memory")?;
-        let (device, granule, all) = (&physical.device, physical.device.granule()?, physical.bytes);
-        check_granular(granule, address, bytes)?;
-        let fits = offset.is_multiple_of(granule) && offset.saturating_add(bytes) <= all;
-        ensure!(fits, InvalidSize, "{bytes} bytes from {offset} are not whole granules of a physical memory of {all}");
-        let mut space = self.memory.address_space.lock();
-        let mut reached = address;
-        while reached < address + bytes {
-            reached =
-                space.reserved_until(reached).ok_or_else(|| error!(InvalidValue, "{reached:#x} is not reserved"))?;
-        }
-        ensure!(!space.is_mapped_within(address, bytes), InvalidOperation, "memory is already mapped at {address:#x}");
-        // SAFETY: the pages are alive, and the range is reserved and unmapped.
-        device.call_virtual(|memory| unsafe { memory.map(address, bytes, physical.pages, offset) })?;
-        if protection != Protection::None {
-            // SAFETY: the mapping was just made, so no command can touch it yet.
-            unsafe { device.protect(address, bytes, protection) }.inspect_err(|_| {
-                // SAFETY: as above.
-                device.clean_up_virtual(|memory| unsafe { memory.unmap(device.id(), address, bytes) });
-            })?;
-        }
-        space.mappings.insert(address, Mapping { bytes, device: device.clone(), protection });
-        Ok(())
-    }
-
-    /// Undoes the mappings that make up a range, after waiting for all work so far.
-    ///
-    /// # Safety
-    /// Later commands do not touch the range.
-    pub unsafe fn unmap(&self, address: Address, bytes: usize) -> Result<()> {
-        self.runtime.drain()?;
-        let mut space = self.memory.address_space.lock();
-        for (start, Mapping { bytes, device, .. }) in space.whole_mappings(address, bytes)? {
-            // SAFETY: it is one mapping of ours, and the work that could touch it has ended.
-            device.call_virtual(|memory| unsafe { memory.unmap(device.id(), start, bytes) })?;
-            space.mappings.remove(&start);
-        }
-        Ok(())
-    }
-
-    /// Sets what may be done with the mappings that make up a range. Taking access away first waits
-    /// for all work so far.
-    ///
-    /// # Safety
-    /// Later commands do nothing that it forbids.
-    pub unsafe fn protect(&self, address: Address, bytes: usize, protection: Protection) -> Result<()> {
-        lifecycle::check_not_forked()?;
-        if protection != Protection::ReadWrite {
-            self.runtime.drain()?;
-        }
-        let mut space = self.memory.address_space.lock();
-        for (start, mapping) in space.whole_mappings(address, bytes)? {
-            // SAFETY: it is one mapping of ours.
-            unsafe { mapping.device.protect(start, mapping.bytes, protection)? };
-            space.mappings.insert(start, Mapping { protection, ..mapping });
-        }
-        Ok(())
-    }
-
-    /// What may be done with every byte of a mapped range.
-    pub fn protection(&self, address: Address, bytes: usize) -> Result<Protection> {
-        lifecycle::check_not_forked()?;
-        let space = self.memory.address_space.lock();
-        let (mut reached, mut least) = (address, Protection::ReadWrite);
-        while reached < address.saturating_add(bytes.max(1)) {
-            let around =
-                space.mappings.range(..=reached).next_back().filter(|(start, found)| *start + found.bytes > reached);
-            let (start, mapping) = around.ok_or_else(|| error!(InvalidValue, "{reached:#x} is not mapped"))?;
-            if least != Protection::None && mapping.protection != Protection::ReadWrite {
-                least = mapping.protection;
-            }
-            reached = start + mapping.bytes;
-        }
-        Ok(least)
-    }
 }

@@ -14,7 +14,7 @@ fn block() -> Allocation<'static> {
 }
 
 fn allocate(world: &World) -> Address {
-    world.context.memory.allocate(&world.context.devices()[0], block().kind, block().bytes).unwrap()
+    world.context.state.allocate(&world.context.devices()[0], block().kind, block().bytes).unwrap()
 }
 
 /// Catches a stream that leaves the busy list just as it gets work, so that a later free misses it.
@@ -24,9 +24,9 @@ fn loom_a_free_covers_a_submit_that_raced_another_free() {
         let (queue, used, unrelated) = (world.queue(QueueFlags::empty()), allocate(&world), allocate(&world));
         submit(&queue, OTHER, Order::blocking());
         let context = world.context.clone();
-        let other_free = spawn(move || context.memory.free(unrelated).unwrap());
+        let other_free = spawn(move || context.state.free(unrelated).unwrap());
         submit(&queue, USE, Order::default());
-        world.context.memory.free(used).unwrap();
+        world.context.state.free(used).unwrap();
         other_free.join().unwrap();
         assert!(![allocate(&world), allocate(&world)].contains(&used) && !world.ledger.has_ended(USE));
         queue.finish().unwrap();
@@ -43,7 +43,7 @@ fn loom_a_finish_recycles_only_what_it_waited_for() {
         let same_queue = queue.clone();
         let finish = spawn(move || same_queue.finish().unwrap());
         submit(&queue, USE, Order::default());
-        world.context.memory.free(used).unwrap();
+        world.context.state.free(used).unwrap();
         let next = allocate(&world);
         assert!(next != used || world.ledger.has_ended(USE));
         finish.join().unwrap();

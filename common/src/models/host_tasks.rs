@@ -26,11 +26,11 @@ fn loom_host_task_against_its_threads_end() {
 fn loom_host_task_frees_against_a_full_queue() {
     check_up_to(2, |world| {
         let (queue, context) = (world.queue(QueueFlags::empty()), world.context.clone());
-        let block = context.memory.allocate(queue.device(), MemoryKind::Device, 1 << 20).unwrap();
+        let block = context.state.allocate(queue.device(), MemoryKind::Device, 1 << 20).unwrap();
         let ledger = world.ledger.clone();
         let work = move || {
             crate::base::sync::poll(std::time::Duration::MAX, || ledger.has_blocked_caller());
-            context.memory.free(block).unwrap();
+            context.state.free(block).unwrap();
         };
         queue.host_task(work, Order::default()).unwrap();
         world.ledger.fill_queues();

@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use loom::thread::JoinHandle;
 
-use crate::api::queue::{Manner, Traffic};
+use crate::api::queue::Manner;
 use crate::command::operation::Sink;
 use crate::driver::{Command, Launch, RawFunction};
 use crate::{Context, Event, Order, Platform, Queue, QueueFlags};
@@ -82,7 +82,7 @@ pub(crate) fn spawn<T: Send + 'static>(body: impl FnOnce() -> T + Send + 'static
 /// Submits a command that the ledger knows by `tag`.
 pub(crate) fn submit(queue: &Queue, tag: Tag, order: Order<'_>) -> Option<Event> {
     let command = Command::Prefetch { address: tag, bytes: 1, to: None };
-    queue.run(order, Traffic::Compute, Manner::default(), |submission| submission.push(&command)).unwrap()
+    queue.run(order, Manner::default(), |submission| submission.push(&command)).unwrap()
 }
 
 /// The same for a launch, always of the same kernel.
@@ -97,5 +97,5 @@ fn launch(queue: &Queue, tag: Tag, order: Order<'_>) -> Option<Event> {
         cooperative: false,
         cluster: None,
     });
-    queue.run(order, Traffic::Compute, Manner::default(), |submission| submission.push(&command)).unwrap()
+    queue.run(order, Manner::default(), |submission| submission.push(&command)).unwrap()
 }

@@ -108,10 +108,10 @@ fn loom_fence_against_submit() {
         let queue = world.queue(QueueFlags::empty());
         submit(&queue, 1, Order::blocking());
         let context = world.context.clone();
-        let fencer = spawn(move || drop(context.runtime.fence()));
+        let fencer = spawn(move || drop(context.state.fence()));
         submit(&queue, 2, Order::default());
         fencer.join().unwrap();
-        world.context.runtime.fence().wait().unwrap();
+        world.context.state.fence().wait().unwrap();
         assert!(world.ledger.has_ended(2));
     });
 }

@@ -114,7 +114,7 @@ impl Program {
     /// `native` is a module of `device`, and lives until the program's work has ended.
     #[allow(unsafe_code)]
     pub unsafe fn from_native(context: &Context, device: &Device, native: usize, ownership: Ownership) -> Result<Self> {
-        context.runtime.slot(device)?;
+        context.state.on(device)?;
         // SAFETY: the caller vouches for the handle.
         let module = Arc::new(unsafe { NativeModule::import(device, native, ownership) });
         let build =
@@ -130,7 +130,7 @@ impl Program {
     ) -> Result<Self> {
         lifecycle::check_not_forked()?;
         ensure!(!builds.is_empty(), InvalidValue, "a program needs at least one device");
-        builds.iter().try_for_each(|(device, _)| context.runtime.slot(device).map(drop))?;
+        builds.iter().try_for_each(|(device, _)| context.state.on(device).map(drop))?;
         let (devices, builds) = builds.into_iter().map(|(device, build)| (device, Mutex::new(build))).unzip();
         Ok(Self::wrap(ProgramObject { context: context.clone(), devices, source, metadata, builds }))
     }
@@ -306,7 +306,7 @@ impl Build {
     fn load(&mut self, context: &Context, device: &Device, options: &[&str]) -> Result<BuildStatus> {
         // An imported module has no image, and is built already.
         if !self.info.binary.is_empty() || self.modules.is_empty() {
-            let activity = context.runtime.state(context.runtime.slot(device)?).streams.activity();
+            let activity = context.state.on(device)?.streams.activity();
             activity.outwait_host_tasks(std::time::Duration::MAX)?;
             let (module, log) = NativeModule::load(device, &self.info.binary, options)?;
             device.note_use();
@@ -323,7 +323,7 @@ impl Drop for ProgramObject {
         for (device, build) in self.devices.iter().zip(&mut self.builds) {
             let modules = std::mem::take(&mut build.get_mut().modules);
             if !modules.is_empty() {
-                self.context.runtime.unload(device, modules);
+                self.context.state.unload(device, modules);
             }
         }
     }

@@ -16,22 +16,23 @@ use super::{BusyList, OwnKernels};
 use crate::base::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use crate::base::sync::{self, Mutex, MutexGuard, StaticMutex};
 use crate::device::native::NativeMemory;
-use crate::driver::MemoryKind;
 use crate::{Device, Result, ensure, lifecycle, log};
 
 /// The unloading of a module that takes longer than this has waited for some work.
 const PROMPT: Duration = Duration::from_millis(2);
 
+const NO_HOST_TASK: [usize; 2] = [usize::MAX; 2];
+
 static ALL: StaticMutex<Vec<Weak<Activity>>> = StaticMutex::new(Vec::new());
 
 thread_local! {
-    /// While this thread runs a host task: the addresses of its device's activity and of its context.
-    static HOST_TASK: Cell<[usize; 2]> = const { Cell::new([0; 2]) };
+    /// While this thread runs a host task: the address of its device's activity, and its context's id.
+    static HOST_TASK: Cell<[usize; 2]> = const { Cell::new(NO_HOST_TASK) };
 }
 
 /// Whether this thread is running a host task.
 pub(crate) fn is_in_host_task() -> bool {
-    HOST_TASK.get() != [0; 2]
+    HOST_TASK.get() != NO_HOST_TASK
 }
 
 /// Whether this thread runs a host task of that context, whose work so cannot end meanwhile.
@@ -75,8 +76,7 @@ pub(crate) struct Synchronized<'a> {
 }
 
 impl Activity {
-    /// `compile` builds [`FILL_KERNELS`](crate::FILL_KERNELS) where the adapter ships no image.
-    pub(crate) fn of(device: &Device, compile: fn(&Device) -> Result<Vec<u8>>) -> Arc<Self> {
+    pub(crate) fn of(device: &Device) -> Arc<Self> {
         let mut all = ALL.lock();
         all.retain(|activity| activity.strong_count() > 0);
         let mut alive: Vec<_> = all.iter().filter_map(Weak::upgrade).collect();
@@ -93,7 +93,7 @@ impl Activity {
                 has_deferred: AtomicBool::new(false),
                 tokens: Mutex::default(),
                 stock: Stock::default(),
-                kernels: OwnKernels::new(compile),
+                kernels: OwnKernels::default(),
             }));
             all.extend(alive.last().map(Arc::downgrade));
         }
@@ -163,7 +163,7 @@ impl Activity {
     /// Makes sure that `synchronize` will need no memory. It comes before an allocation that may fill the device.
     pub(crate) fn prepare(&self) -> Result<()> {
         while self.has_implicit_waits && self.tokens.lock().len() < 2 {
-            let token = NativeMemory::new(&self.device, MemoryKind::Device, 1)?;
+            let token = NativeMemory::new(&self.device)?;
             self.tokens.lock().push(token);
         }
         Ok(())
@@ -265,7 +265,7 @@ impl Activity {
 
     fn free_token(&self) -> Result<()> {
         let spare = self.tokens.lock().pop();
-        spare.map_or_else(|| NativeMemory::new(&self.device, MemoryKind::Device, 1), Ok)?.free()?;
+        spare.map_or_else(|| NativeMemory::new(&self.device), Ok)?.free()?;
         _ = self.prepare();
         Ok(())
     }
@@ -289,7 +289,7 @@ impl HostTaskPermit {
     pub(crate) fn run(&self, context: usize, work: impl FnOnce()) {
         HOST_TASK.set([Arc::as_ptr(&self.0).addr(), context]);
         work();
-        HOST_TASK.set([0; 2]);
+        HOST_TASK.set(NO_HOST_TASK);
     }
 }
 

@@ -33,6 +33,7 @@ pub(crate) use activity::{Activity, HostTaskPermit, IfBusy, Synchronized, is_in_
 pub use batch::BatchCounts;
 pub(crate) use fence::{BusyList, Fence};
 pub(crate) use mark::{EventPool, Start};
+pub use own_kernels::FILL_KERNELS;
 pub(crate) use pool::{StreamKind, StreamPool};
 pub(crate) use position::Position;
 pub use position::Times;
@@ -43,7 +44,6 @@ use crate::base::sync::Mutex;
 use crate::base::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use crate::correlation::Call;
 use crate::device::native::NativeStream;
-use crate::driver::Command;
 use crate::handle::Handle;
 use crate::{Device, Result, lifecycle};
 use batch::{Batch, Held};
@@ -139,14 +139,9 @@ impl Stream {
         Some(Writer { stream: self, state: self.state.try_lock()?, traced: None })
     }
 
-    /// The native handle, for use during one native command.
-    pub(crate) fn native_handle(&self) -> usize {
-        self.native.raw().handle
-    }
-
-    /// Appends a command without moving the position, after [`Writer::begin_unlocked`].
-    pub(crate) fn enqueue_unlocked(&self, command: &Command<'_>) -> Result<()> {
-        self.native.enqueue(command)
+    /// The native stream, to append to between [`Writer::begin_unlocked`] and its end.
+    pub(crate) fn native(&self) -> &NativeStream {
+        &self.native
     }
 
     /// The native handle, for others to append to whenever they like.
@@ -158,7 +153,7 @@ impl Stream {
             self.is_exposed.store(true, Ordering::Release);
             writer.seal()?;
         }
-        Ok(self.native_handle())
+        Ok(self.native.raw().handle)
     }
 
     pub(crate) fn is_exposed(&self) -> bool {

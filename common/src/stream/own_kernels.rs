@@ -7,14 +7,18 @@ use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use crate::base::sync::Mutex;
+use crate::device::kernel_cache;
 use crate::device::native::{NativeFunction, NativeModule};
 use crate::driver::RawFunction;
 use crate::{Device, ErrorKind, Result, error, log};
 
+/// The source of the kernels behind wide fills. Adapters ship it ready-built.
+pub const FILL_KERNELS: &str = include_str!("../../kernels/fill.cu");
+
 const SPARES: usize = 3;
 
+#[derive(Default)]
 pub(crate) struct OwnKernels {
-    compile: fn(&Device) -> Result<Vec<u8>>,
     /// `None` if the device cannot have them.
     loaded: OnceLock<Option<Loaded>>,
     /// Copies that serve only to be unloaded, for [`Activity::is_deserted`](super::Activity::is_deserted).
@@ -28,10 +32,6 @@ struct Loaded {
 }
 
 impl OwnKernels {
-    pub(super) fn new(compile: fn(&Device) -> Result<Vec<u8>>) -> Self {
-        Self { compile, loaded: OnceLock::new(), spares: Mutex::default() }
-    }
-
     /// A fill kernel, if the module is loaded.
     pub(crate) fn fill(&self, several_rows: bool) -> Option<RawFunction> {
         Some(self.loaded.get()?.as_ref()?.fills[usize::from(several_rows)].for_launch())
@@ -76,7 +76,7 @@ impl OwnKernels {
         let (module, image) = match shipped {
             Some(Ok(loaded)) => loaded,
             Some(Err(error)) if error.kind() != ErrorKind::InvalidBinary => return Err(error),
-            _ => load((self.compile)(device)?.into())?,
+            _ => load(kernel_cache::compile(device, FILL_KERNELS, &[])?.binary.into())?,
         };
         let module = Arc::new(module);
         let find =

@@ -83,6 +83,15 @@ impl StreamPool {
         Ok(Stream::new(NativeStream::new(device, kind.priority, kind.joins_default)?, Some(kind), self))
     }
 
+    /// Lends a stream for work of the core's own.
+    pub(crate) fn lend(&self, work: impl FnOnce(&Arc<Stream>) -> Result<()>) -> Result<()> {
+        self.activity.device().note_use();
+        let stream = self.take(StreamKind::default())?;
+        let outcome = work(&stream);
+        self.give_back(stream);
+        outcome
+    }
+
     /// Wraps a stream that was made outside urox.
     pub(crate) fn import(&self, native: NativeStream) -> Result<Arc<Stream>> {
         let stream = Stream::new(native, None, self);

@@ -9,14 +9,18 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::{Graph, NativeGraph, Phase, Placement, SyncPoint, Wait, Work};
 use crate::api::queue::Manner;
 use crate::base::sync::Mutex;
-use crate::{Buffer, Event, Operation, Order, Queue, QueueFlags, Result, ensure, error, lifecycle};
+use crate::{Buffer, Event, Operation, Order, Queue, QueueFlags, Result, ensure, error};
 
 /// The captures under way in the process. While there are none, a command looks no further.
 static CAPTURES: AtomicUsize = AtomicUsize::new(0);
 
-#[inline]
-pub(crate) fn any_queue_records() -> bool {
-    CAPTURES.load(Ordering::Relaxed) != 0
+/// What a command is in a graph.
+#[derive(Clone, Copy)]
+pub(crate) enum Recordable<'a> {
+    Marker,
+    Operation(&'a Operation<'a>),
+    /// Whatever the function puts on the stream that it is given.
+    NativeCommand(&'a [Buffer], &'a dyn Fn(usize)),
 }
 
 /// One capture, shared by its queues and events. It has a graph until it ends.
@@ -73,77 +77,56 @@ impl Drop for Recording {
     }
 }
 
-impl Queue {
-    /// Records this queue's commands into an empty graph from now on, instead of running them.
-    /// Another queue joins in by waiting for the event of a recorded command.
-    ///
-    /// # Safety
-    /// What [`submit`](Self::submit) asks of each command that is recorded holds for all its runs.
-    #[allow(unsafe_code)]
-    pub unsafe fn begin_capture(&self, graph: &Graph) -> Result<()> {
-        self.device().check_usable()?;
-        self.context().check_owns(graph.context(), "graph")?;
-        let slot = self.context().runtime.slot(self.device())?;
-        let mut recording = self.recordings().0.lock();
+impl Recordings {
+    pub(crate) fn begin(&self, queue: &Queue, graph: &Graph) -> Result<()> {
+        queue.device().check_usable()?;
+        queue.context().check_owns(graph.context(), "graph")?;
+        let mut recording = self.0.lock();
         let is_free = recording.as_ref().is_none_or(|recording| recording.capture.graph().is_none());
         ensure!(is_free, InvalidOperation, "the queue is already recording");
 
         let mut state = graph.lock()?;
         ensure!(state.commands.is_empty(), InvalidValue, "a capture needs an empty graph");
         state.check_phase(Phase::Building)?;
-        ensure!(*state.slot.get_or_insert(slot) == slot, InvalidDevice, "the graph is for another device");
+        let device = state.device.get_or_insert_with(|| queue.device().clone());
+        ensure!(device == queue.device(), InvalidDevice, "the graph is for another device");
         state.phase = Phase::Capturing;
         CAPTURES.fetch_add(1, Ordering::Relaxed);
         *recording = Some(Recording::new(Arc::new(Capture(Mutex::new(Some(graph.clone())))), true));
         Ok(())
     }
 
-    /// Ends the capture that began on this queue, for every queue in it.
-    pub fn end_capture(&self) -> Result<Graph> {
-        lifecycle::check_not_forked()?;
-        let recording = self.recordings().0.lock().take_if(|recording| recording.is_origin);
+    pub(crate) fn end(&self) -> Result<Graph> {
+        let recording = self.0.lock().take_if(|recording| recording.is_origin);
         let graph = recording.and_then(|recording| recording.capture.end());
         graph.ok_or_else(|| error!(InvalidOperation, "no capture began on this queue"))
     }
 
-    /// The graph that it is recording into.
-    pub fn capturing(&self) -> Result<Option<Graph>> {
-        lifecycle::check_not_forked()?;
-        Ok(self.recordings().0.lock().as_ref().and_then(|recording| recording.capture.graph()))
+    pub(crate) fn graph(&self) -> Option<Graph> {
+        self.0.lock().as_ref().and_then(|recording| recording.capture.graph())
     }
 
-    /// Whether a command with this order is to be recorded.
+    /// Whether a command that waits for these events is to be recorded.
+    #[inline(always)]
+    pub(crate) fn takes(&self, after: &[Event]) -> bool {
+        CAPTURES.load(Ordering::Relaxed) != 0
+            && (self.graph().is_some() || after.iter().any(|event| event.recorded().is_some()))
+    }
+
     #[cold]
-    pub(crate) fn records(&self, order: Order<'_>) -> Result<bool> {
-        Ok(self.capturing()?.is_some() || order.after.iter().any(|event| event.recorded().is_some()))
-    }
-
-    /// Records an operation, or without one a marker.
-    #[cold]
-    pub(crate) fn record(
-        &self,
-        operation: Option<&Operation<'_>>,
-        order: Order<'_>,
-        manner: Manner<'_>,
-    ) -> Result<Option<Event>> {
-        self.record_work(operation.map_or(Work::Nothing, Work::Operation), order, manner)
-    }
-
-    /// Records what `work` puts on the stream that it is given.
-    #[cold]
-    pub(crate) fn record_native(
-        &self,
-        buffers: &[Buffer],
-        work: &dyn Fn(usize),
-        order: Order<'_>,
-    ) -> Result<Option<Event>> {
-        let native = NativeGraph::capture(self.device(), work)?;
-        self.record_work(Work::Native(&native, buffers), order, Manner::default())
-    }
-
-    fn record_work(&self, work: Work<'_>, order: Order<'_>, manner: Manner<'_>) -> Result<Option<Event>> {
+    pub(crate) fn record(&self, queue: &Queue, order: Order<'_>, manner: Manner<'_>) -> Result<Option<Event>> {
+        let native;
+        let work = match manner.recorded_as {
+            None => return Err(error!(Unsupported, "this kind of command cannot be recorded into a graph")),
+            Some(Recordable::Marker) => Work::Nothing,
+            Some(Recordable::Operation(operation)) => Work::Operation(operation),
+            Some(Recordable::NativeCommand(buffers, work)) => {
+                native = NativeGraph::capture(queue.device(), work)?;
+                Work::Native(&native, buffers)
+            }
+        };
         ensure!(!order.blocking, Unsupported, "a command that is recorded into a graph cannot be waited for");
-        let mut own = self.recordings().0.lock();
+        let mut own = self.0.lock();
         own.take_if(|recording| recording.capture.graph().is_none());
         let recorded = || order.after.iter().filter_map(Event::recorded);
         let capture = own.as_ref().map(|own| &own.capture).or(recorded().next().map(|first| &first.capture));
@@ -152,13 +135,16 @@ impl Queue {
             .ok_or_else(|| error!(InvalidOperation, "the command belongs to a capture that has ended"))?;
         let is_one = recorded().all(|command| Arc::ptr_eq(&command.capture, &capture));
         ensure!(is_one, InvalidOperation, "an event in the wait list belongs to another capture");
-        self.context().check_owns(graph.context(), "capture")?;
-        let slot = self.context().runtime.slot(self.device())?;
-        ensure!(graph.lock()?.slot == Some(slot), InvalidDevice, "the capture is on another device");
+        queue.context().check_owns(graph.context(), "capture")?;
+        ensure!(
+            graph.lock()?.device.as_ref() == Some(queue.device()),
+            InvalidDevice,
+            "the capture is on another device"
+        );
 
         let mut waits = Vec::new();
         for event in order.after {
-            self.context().check_owns(event.context(), "event in the wait list")?;
+            queue.context().check_owns(event.context(), "event in the wait list")?;
             let position = event.position().filter(|position| !position.looks_complete());
             waits.extend(position.map(|position| Wait::Position(position.into_owned())));
         }
@@ -174,10 +160,10 @@ impl Queue {
         if joins_all {
             own.loose.clear();
         }
-        match manner.is_barrier || !self.flags().contains(QueueFlags::OUT_OF_ORDER) {
+        match manner.is_barrier || !queue.flags().contains(QueueFlags::OUT_OF_ORDER) {
             true => own.barrier = Some(point),
             false => own.loose.push(point),
         }
-        Ok(order.event.then(|| Event::of_recorded(self, RecordedCommand { capture, point }, order.label)))
+        Ok(order.event.then(|| Event::of_recorded(queue, RecordedCommand { capture, point }, order.label)))
     }
 }

@@ -7,14 +7,15 @@ use smallvec::SmallVec;
 
 use super::update::Staged;
 use super::{Graph, GraphCommand, LaunchUpdate, Phase, SyncPoint, Wait};
-use crate::api::queue::{Manner, Submission, Traffic};
+use crate::api::queue::Manner;
 use crate::command::operation::{Sink, Target};
+use crate::command::submission::Submission;
 use crate::correlation;
 use crate::device::native::NativeExecutable;
 use crate::driver::Command;
 use crate::handle::{Handle, Object};
 use crate::stream::Position;
-use crate::{Event, Kernel, Order, Queue, Result, ensure, error, lifecycle};
+use crate::{Device, Event, Kernel, Order, Queue, Result, ensure, error, lifecycle};
 
 /// A graph made ready to run. Its runs never overlap, and go in the order of their calls, on
 /// whichever queues. Releasing it does not wait for them.
@@ -23,7 +24,7 @@ pub type Executable = Handle<ExecutableObject>;
 /// What an [`Executable`] points to.
 pub struct ExecutableObject {
     state: Mutex<State>,
-    slot: usize,
+    device: Device,
     /// Updates name the nodes of its native graphs.
     graph: Graph,
 }
@@ -46,32 +47,26 @@ struct Segment {
     with_events: Vec<usize>,
 }
 
-impl Graph {
-    /// Makes it ready to run. It takes no more commands after that.
-    pub fn instantiate(&self) -> Result<Executable> {
-        correlation::call("Graph::instantiate", || {
-            let mut state = self.lock()?;
-            if state.phase != Phase::Instantiated {
-                state.check_phase(Phase::Building)?;
-            }
-            let slot = self.target(&mut state).slot;
-            let natives = state.segments.iter_mut().map(|graph| graph.instantiate());
-            let mut segments: Vec<_> = natives
-                .map(|native| Ok(Segment { native: native?, with_events: Vec::new() }))
-                .collect::<Result<_>>()?;
-            for (index, command) in state.commands.iter().enumerate() {
-                if command.signal.is_some() || !command.waits.is_empty() {
-                    segments[command.segment].with_events.push(index);
-                }
-            }
-            state.phase = Phase::Instantiated;
-            let state = Mutex::new(State { segments, commands: state.commands.clone(), last_run: None });
-            Ok(Executable::wrap(ExecutableObject { state, slot, graph: self.clone() }))
-        })
-    }
-}
-
 impl Executable {
+    pub(super) fn new(graph: &Graph) -> Result<Self> {
+        let mut state = graph.lock()?;
+        if state.phase != Phase::Instantiated {
+            state.check_phase(Phase::Building)?;
+        }
+        let device = graph.target(&mut state)?.device.clone();
+        let natives = state.segments.iter_mut().map(|graph| graph.instantiate());
+        let mut segments: Vec<_> =
+            natives.map(|native| Ok(Segment { native: native?, with_events: Vec::new() })).collect::<Result<_>>()?;
+        for (index, command) in state.commands.iter().enumerate() {
+            if command.signal.is_some() || !command.waits.is_empty() {
+                segments[command.segment].with_events.push(index);
+            }
+        }
+        state.phase = Phase::Instantiated;
+        let state = Mutex::new(State { segments, commands: state.commands.clone(), last_run: None });
+        Ok(Self::wrap(ExecutableObject { state, device, graph: graph.clone() }))
+    }
+
     /// The graph that it was made from.
     pub fn graph(&self) -> &Graph {
         &self.graph
@@ -98,8 +93,7 @@ impl Executable {
     #[allow(unsafe_code)]
     pub unsafe fn update(&self, updates: &[LaunchUpdate<'_>]) -> Result<()> {
         correlation::call("Executable::update", || {
-            let context = self.graph.context();
-            let target = Target { context, device: &context.devices()[self.slot], slot: self.slot };
+            let target = Target::find(self.graph.context(), &self.device)?;
             let mut state = self.lock()?;
             let mut staged = BTreeMap::<SyncPoint, Staged>::new();
             for update in updates {
@@ -148,49 +142,40 @@ impl Executable {
         lifecycle::check_not_forked()?;
         Ok(self.state.lock())
     }
-}
 
-impl Queue {
-    /// Runs a graph, after its earlier runs.
-    pub fn run_graph(&self, executable: &Executable, order: Order<'_>) -> Result<Option<Event>> {
-        correlation::call("Queue::run_graph", || {
-            let context = self.context();
-            context.check_owns(executable.graph.context(), "graph")?;
-            ensure!(
-                *self.device() == context.devices()[executable.slot],
-                InvalidDevice,
-                "the graph is for another device"
-            );
+    pub(crate) fn run(&self, queue: &Queue, order: Order<'_>) -> Result<Option<Event>> {
+        let context = queue.context();
+        context.check_owns(self.graph.context(), "graph")?;
+        ensure!(*queue.device() == self.device, InvalidDevice, "the graph is for another device");
 
-            let mut state = executable.lock()?;
-            let (mut signals, mut is_untracked) = (Vec::new(), false);
-            let unblocked = Order { event: order.event || order.blocking, blocking: false, ..order };
-            let event = self.run(unblocked, Traffic::Compute, Manner::default(), |submission| {
-                if context.devices().len() > 1 {
-                    state.bring_buffers(submission)?;
-                }
-                submission.wait_for(state.last_run.as_slice())?;
-                // Once let go of, it costs no native event between two runs on one stream.
-                (state.last_run, is_untracked) = (None, true);
-                let sent = state.send(submission, &mut signals);
-                (state.last_run, is_untracked) = (Some(submission.writer()?.position()?), false);
-                sent
-            });
-            if is_untracked {
-                // Without a position, only a wait keeps the next run and the release behind this one.
-                _ = self.finish();
+        let mut state = self.lock()?;
+        let (mut signals, mut is_untracked) = (Vec::new(), false);
+        let unblocked = Order { event: order.event || order.blocking, blocking: false, ..order };
+        let event = queue.run(unblocked, Manner::default(), |submission| {
+            if context.devices().len() > 1 {
+                state.bring_buffers(submission)?;
             }
-            // An event that moves may release a queue, so no stream is locked by now.
-            for (signal, position) in signals {
-                signal.move_to(|_| Ok(Some(Event::at(self, position, order.label, false))))?;
-            }
-            drop(state);
-            let event = event?;
-            if let Some(event) = event.as_ref().filter(|_| order.blocking) {
-                event.wait()?;
-            }
-            Ok(event.filter(|_| order.event))
-        })
+            submission.wait_for(state.last_run.as_slice())?;
+            // Once let go of, it costs no native event between two runs on one stream.
+            (state.last_run, is_untracked) = (None, true);
+            let sent = state.send(submission, &mut signals);
+            (state.last_run, is_untracked) = (Some(submission.writer()?.position()?), false);
+            sent
+        });
+        if is_untracked {
+            // Without a position, only a wait keeps the next run and the release behind this one.
+            _ = queue.finish();
+        }
+        // An event that moves may release a queue, so no stream is locked by now.
+        for (signal, position) in signals {
+            signal.move_to(|_| Ok(Some(Event::at(queue, position, order.label, false))))?;
+        }
+        drop(state);
+        let event = event?;
+        if let Some(event) = event.as_ref().filter(|_| order.blocking) {
+            event.wait()?;
+        }
+        Ok(event.filter(|_| order.event))
     }
 }
 
@@ -228,7 +213,7 @@ impl Drop for ExecutableObject {
         let state = self.state.get_mut();
         let segments = std::mem::take(&mut state.segments);
         if state.last_run.take().is_some_and(|run| !run.looks_complete()) {
-            self.graph.context().runtime.retire(segments);
+            self.graph.context().state.retire(segments);
         }
     }
 }

@@ -7,18 +7,18 @@
 //! A graph's lock and an executable's come before any stream's.
 
 mod capture;
-mod dot;
 mod executable;
 mod recorder;
 mod update;
 
+use std::fmt::Write;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use crate::base::sync::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 
 use crate::device::native::{NativeGraph, OwnedLaunch};
-pub(crate) use capture::{RecordedCommand, Recordings, any_queue_records};
+pub(crate) use capture::{Recordable, RecordedCommand, Recordings};
 pub use executable::{Executable, ExecutableObject};
 pub use update::LaunchUpdate;
 
@@ -27,7 +27,7 @@ use crate::command::operation::Target;
 use crate::driver::{Node, RawNode};
 use crate::handle::{Handle, Object};
 use crate::stream::Position;
-use crate::{Context, Device, Event, Kernel, Operation, Result, ensure, error, lifecycle};
+use crate::{Context, Device, Event, Kernel, Operation, Result, correlation, ensure, error, lifecycle};
 use recorder::Recorder;
 use update::LaunchRecord;
 
@@ -67,8 +67,8 @@ pub struct Placement<'a> {
 
 #[derive(Default)]
 struct State {
-    /// The device's place in the context. A graph made for none takes that of its first queue.
-    slot: Option<usize>,
+    /// A graph made for none takes that of its first queue.
+    device: Option<Device>,
     /// They drop before the commands, whose kernels they name.
     segments: Vec<NativeGraph>,
     /// Whether the last segment takes more commands.
@@ -125,7 +125,7 @@ impl Graph {
     /// the one before.
     pub fn new(context: &Context, device: &Device, in_order: bool) -> Result<Self> {
         device.check_usable()?;
-        Self::create(context, Some(context.runtime.slot(device)?), in_order)
+        Self::create(context, Some(context.state.on(device)?.device.clone()), in_order)
     }
 
     /// An empty graph for [`Queue::begin_capture`](crate::Queue::begin_capture), on any device.
@@ -133,12 +133,12 @@ impl Graph {
         Self::create(context, None, false)
     }
 
-    fn create(context: &Context, slot: Option<usize>, in_order: bool) -> Result<Self> {
+    fn create(context: &Context, device: Option<Device>, in_order: bool) -> Result<Self> {
         static LAST_ID: AtomicU64 = AtomicU64::new(0);
         lifecycle::check_not_forked()?;
-        ensure!(context.runtime.driver().graphs().is_some(), Unsupported, "this adapter does not support graphs");
+        ensure!(context.platform().driver().graphs().is_some(), Unsupported, "this adapter does not support graphs");
         Ok(Self::wrap(GraphObject {
-            state: Mutex::new(State { slot, ..State::default() }),
+            state: Mutex::new(State { device, ..State::default() }),
             id: LAST_ID.fetch_add(1, Ordering::Relaxed) + 1,
             label: AtomicU32::new(0),
             in_order,
@@ -190,7 +190,7 @@ impl Graph {
     pub fn native(&self) -> Result<usize> {
         let mut state = self.lock()?;
         if state.segments.is_empty() || (!state.is_open && state.phase == Phase::Building) {
-            let target = self.target(&mut state);
+            let target = self.target(&mut state)?;
             state.open_segment(target.device)?;
         }
         Ok(state.segments[state.segments.len() - 1].raw().handle)
@@ -200,6 +200,22 @@ impl Graph {
     pub fn on_destroy(&self, destructor: impl FnOnce() + Send + 'static) -> Result<()> {
         self.lock()?.destructors.push(Box::new(destructor));
         Ok(())
+    }
+
+    /// Makes it ready to run. It takes no more commands after that.
+    pub fn instantiate(&self) -> Result<Executable> {
+        correlation::call("Graph::instantiate", || Executable::new(self))
+    }
+
+    /// Its commands and their order, in Graphviz's DOT language.
+    pub fn to_dot(&self) -> Result<String> {
+        let mut text = format!("digraph urox_{} {{\n", self.id);
+        for (index, command) in self.lock()?.commands.iter().enumerate() {
+            let label = command.launch.as_ref().map_or(command.name, |launch| launch.kernel.name());
+            _ = writeln!(text, "  {index} [label=\"{}\"];", label.escape_debug());
+            command.after.iter().for_each(|earlier| _ = writeln!(text, "  {} -> {index};", earlier.0));
+        }
+        Ok(text + "}\n")
     }
 
     fn add_work(&self, work: Work<'_>, placement: Placement<'_>) -> Result<(SyncPoint, Option<Event>)> {
@@ -236,7 +252,7 @@ impl Graph {
             false => SmallVec::from_slice(placement.after),
         };
 
-        let target = self.target(&mut state);
+        let target = self.target(&mut state)?;
         let mut recorder = Recorder::new(target, &mut state, &after)?;
         let (name, launch) = match work {
             Work::Nothing => ("marker", None),
@@ -270,9 +286,8 @@ impl Graph {
         Ok((SyncPoint(count), signal))
     }
 
-    fn target(&self, state: &mut State) -> Target<'_> {
-        let slot = *state.slot.get_or_insert(0);
-        Target { context: &self.context, device: &self.context.devices()[slot], slot }
+    fn target(&self, state: &mut State) -> Result<Target<'_>> {
+        Target::find(&self.context, state.device.get_or_insert_with(|| self.context.devices()[0].clone()))
     }
 
     fn lock(&self) -> Result<MutexGuard<'_, State>> {
@@ -325,7 +340,7 @@ impl Drop for GraphObject {
         let state = self.state.get_mut();
         // A destructor frees what the commands use, so it is skipped if they cannot be shown to have ended.
         let may_be_running = state.phase == Phase::Instantiated && !state.destructors.is_empty();
-        let (destructors, runtime) = (Destructors(std::mem::take(&mut state.destructors)), &self.context.runtime);
+        let (destructors, runtime) = (Destructors(std::mem::take(&mut state.destructors)), &self.context.state);
         if may_be_running && runtime.is_in_host_task() {
             runtime.retire(destructors);
         } else if may_be_running && (lifecycle::is_exiting() || runtime.drain().is_err()) {

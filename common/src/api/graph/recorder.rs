@@ -46,7 +46,7 @@ impl<'a> Recorder<'a> {
         if child.phase != Phase::Instantiated {
             child.check_phase(Phase::Building)?;
         }
-        let is_here = child.slot.is_none_or(|slot| slot == self.target.slot);
+        let is_here = child.device.as_ref().is_none_or(|device| device == self.target.device);
         ensure!(is_here, InvalidDevice, "the child graph is for another device");
         let has_events = child.commands.iter().any(|command| command.signal.is_some() || !command.waits.is_empty());
         ensure!(!has_events, Unsupported, "a child graph cannot signal events or wait for them");
@@ -91,5 +91,5 @@ impl Sink for Recorder<'_> {
 pub(super) fn note_use(target: Target<'_>, uses: &mut Uses, range: &BufferRange, access: Access) -> Result<Address> {
     target.context.check_owns(range.context(), "buffer")?;
     uses.push((range.clone(), access));
-    range.address_on(target.slot)
+    range.address_on(target.device)
 }

@@ -1,12 +1,11 @@
 //! Which queues gather their launches.
 
 use std::sync::{Arc, LazyLock};
-use std::time::Duration;
 
-use super::{Lanes, Queue, QueueFlags, QueueObject};
+use super::{Lanes, QueueFlags};
 use crate::driver::Capabilities;
-use crate::stream::{Activity, BatchCounts, Purpose, Stream};
-use crate::{Result, error, lifecycle, settings};
+use crate::stream::{Activity, Purpose, Stream};
+use crate::{Result, error, settings};
 
 /// Whether a queue batches if its flags do not say.
 static BY_DEFAULT: LazyLock<bool> = LazyLock::new(|| settings::read("UROX_SUBMIT", parse_mode).unwrap_or(false));
@@ -19,9 +18,9 @@ fn parse_mode(text: &str) -> Result<bool> {
     }
 }
 
-/// Turns batching on if a new queue is to have it, and says whether it did.
-pub(super) fn begin(lanes: &Lanes, flags: QueueFlags, activity: &Activity) -> bool {
-    let Lanes::InOrder(stream) = lanes else { return false };
+/// Turns batching on if a new queue is to have it, and then returns its stream.
+pub(super) fn begin(lanes: &Lanes, flags: QueueFlags, activity: &Activity) -> Option<Arc<Stream>> {
+    let Lanes::InOrder(stream) = lanes else { return None };
     // Times belong to single launches, and the default stream's users expect to see all earlier work.
     let stays_direct = QueueFlags::IMMEDIATE
         | QueueFlags::PROFILING
@@ -35,44 +34,7 @@ pub(super) fn begin(lanes: &Lanes, flags: QueueFlags, activity: &Activity) -> bo
         stream.set_batching(true);
         activity.order_graphs(Purpose::Batches);
     }
-    is_batched
-}
-
-impl Queue {
-    /// Lets a queue that batches hold launches for longer than 70 microseconds, which suits a
-    /// caller that is slow between launches. A pause of half as long ends a burst.
-    pub fn set_batch_delay(&self, delay: Duration) {
-        let nanos = u64::try_from(delay.as_nanos()).unwrap_or(u64::MAX);
-        if let Some(stream) = self.batched_stream() {
-            stream.set_batch_delay(nanos);
-        }
-    }
-
-    /// What batched submission has done on this queue. All zero if it submits directly.
-    pub fn batch_counts(&self) -> Result<BatchCounts> {
-        lifecycle::check_not_forked()?;
-        Ok(self.batched_stream().map(|stream| stream.batch_counts()).unwrap_or_default())
-    }
-}
-
-impl QueueObject {
-    /// Fails, once, if the driver refused a gathered launch.
-    pub(super) fn report_failure(&self) -> Result<()> {
-        self.batched_stream().map_or(Ok(()), |stream| stream.report_failure())
-    }
-
-    pub(super) fn end_batching(&self) {
-        if let Some(stream) = self.batched_stream() {
-            stream.set_batching(false);
-        }
-    }
-
-    fn batched_stream(&self) -> Option<&Arc<Stream>> {
-        match &self.lanes {
-            Lanes::InOrder(stream) if self.is_batched => Some(stream),
-            _ => None,
-        }
-    }
+    is_batched.then(|| stream.clone())
 }
 
 #[cfg(all(test, not(loom)))]

@@ -1,71 +1,35 @@
 //! A queue: where commands go.
+#![allow(unsafe_code)]
 
 mod batching;
-mod commands;
-mod host_task;
-mod lanes;
-mod maps;
-mod submission;
+mod host_tasks;
+mod options;
+mod streams;
 
+use std::borrow::Cow;
 use std::cell::Cell;
+use std::sync::Arc;
+use std::time::Duration;
 
-pub use submission::Order;
-pub(crate) use submission::{Manner, Submission};
+use host_tasks::HostTasks;
+pub(crate) use options::Manner;
+pub use options::{Order, QueueFlags};
+use streams::{Dependencies, Lanes};
 
-use crate::api::graph::Recordings;
-use crate::context::state::DeviceState;
-use crate::correlation;
+use super::graph::{Recordable, Recordings};
+use crate::base::intake::{self, CommandKind};
+use crate::command::operation::{Sink, Target, Traffic};
+use crate::command::submission::Submission;
+use crate::context::DeviceContext;
+use crate::correlation::{self, Call};
 use crate::device::native::{NativeStream, Ownership, ended};
-use crate::driver::Priority;
+use crate::driver::Address;
 use crate::handle::{Handle, Object};
-use crate::stream::{StreamKind, is_in_host_task};
-use crate::{Context, Device, Result, ensure, lifecycle};
-use host_task::HostTasks;
-use lanes::Lanes;
-pub(crate) use lanes::Traffic;
-
-bitflags::bitflags! {
-    /// How a queue runs its commands. The values are UR's, and bits without a name are kept.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct QueueFlags: u32 {
-        /// Commands are ordered only by wait lists and barriers.
-        const OUT_OF_ORDER = 1;
-        /// Events have times.
-        const PROFILING = 1 << 1;
-        /// Other queues' work goes first.
-        const LOW_PRIORITY = 1 << 5;
-        /// This queue's work goes first.
-        const HIGH_PRIORITY = 1 << 6;
-        /// Bursts of launches may be gathered and sent together.
-        const BATCHED = 1 << 7;
-        /// Each command is sent within its own call.
-        const IMMEDIATE = 1 << 8;
-        /// Its work is ordered against the vendor's default stream.
-        const USE_DEFAULT_STREAM = 1 << 9;
-        /// The same, under UR's other name.
-        const SYNC_WITH_DEFAULT_STREAM = 1 << 10;
-    }
-}
-
-impl QueueFlags {
-    fn stream_kind(self) -> Result<StreamKind> {
-        for (pair, what) in [
-            (Self::LOW_PRIORITY | Self::HIGH_PRIORITY, "low and high priority"),
-            (Self::BATCHED | Self::IMMEDIATE, "batched and immediate submission"),
-        ] {
-            ensure!(!self.contains(pair), InvalidQueueFlags, "a queue cannot have both {what}");
-        }
-        let priority = match self {
-            _ if self.contains(Self::LOW_PRIORITY) => Priority::Low,
-            _ if self.contains(Self::HIGH_PRIORITY) => Priority::High,
-            _ => Priority::Normal,
-        };
-        Ok(StreamKind {
-            priority,
-            joins_default: self.intersects(Self::USE_DEFAULT_STREAM | Self::SYNC_WITH_DEFAULT_STREAM),
-        })
-    }
-}
+use crate::stream::{Fence, Stream, is_in_host_task};
+use crate::{
+    Access, Allocation, BatchCounts, Buffer, Context, Device, Event, Executable, Graph, KernelLaunch, MapAccess,
+    Operation, Result, clock, lifecycle,
+};
 
 /// Where commands for one device go. Releasing it does not wait: its work runs on.
 pub type Queue = Handle<QueueObject>;
@@ -75,12 +39,11 @@ pub struct QueueObject {
     lanes: Lanes,
     host_tasks: HostTasks,
     recordings: Recordings,
+    device_context: Arc<DeviceContext>,
     context: Context,
-    device: Device,
-    /// The device's place in the context.
-    slot: usize,
     flags: QueueFlags,
-    is_batched: bool,
+    /// Its stream, if that gathers launches.
+    batched: Option<Arc<Stream>>,
 }
 
 impl Object for QueueObject {
@@ -97,13 +60,13 @@ impl Queue {
     /// A queue for one of the context's devices.
     pub fn new(context: &Context, device: &Device, flags: QueueFlags) -> Result<Self> {
         correlation::call("Queue::new", || {
-            let (slot, kind) = (context.runtime.slot(device)?, flags.stream_kind()?);
+            let (own, kind) = (context.state.on(device)?, flags.stream_kind()?);
             device.make_current()?;
             let lanes = match flags.contains(QueueFlags::OUT_OF_ORDER) {
                 true => Lanes::out_of_order(kind),
-                false => Lanes::InOrder(context.runtime.state(slot).streams.take(kind)?),
+                false => Lanes::InOrder(own.streams.take(kind)?),
             };
-            Ok(Self::with_lanes(context, slot, flags, lanes))
+            Ok(Self::with_lanes(context, own, flags, lanes))
         })
     }
 
@@ -111,7 +74,6 @@ impl Queue {
     ///
     /// # Safety
     /// `native` is a stream of `device`, and lives as long as the queue is used.
-    #[allow(unsafe_code)]
     pub unsafe fn from_native(
         context: &Context,
         device: &Device,
@@ -119,25 +81,22 @@ impl Queue {
         flags: QueueFlags,
         ownership: Ownership,
     ) -> Result<Self> {
-        let (slot, _) = (context.runtime.slot(device)?, flags.stream_kind()?);
+        let (own, _) = (context.state.on(device)?, flags.stream_kind()?);
         device.check_usable()?;
         // SAFETY: the caller vouches for the handle.
-        let stream =
-            context.runtime.state(slot).streams.import(unsafe { NativeStream::import(device, native, ownership) })?;
-        Ok(Self::with_lanes(context, slot, flags, Lanes::InOrder(stream)))
+        let stream = own.streams.import(unsafe { NativeStream::import(device, native, ownership) })?;
+        Ok(Self::with_lanes(context, own, flags, Lanes::InOrder(stream)))
     }
 
-    fn with_lanes(context: &Context, slot: usize, flags: QueueFlags, lanes: Lanes) -> Self {
-        let device = context.devices()[slot].clone();
-        device.note_use();
+    fn with_lanes(context: &Context, own: &Arc<DeviceContext>, flags: QueueFlags, lanes: Lanes) -> Self {
+        own.device.note_use();
         Self::wrap(QueueObject {
-            is_batched: batching::begin(&lanes, flags, context.runtime.state(slot).streams.activity()),
+            batched: batching::begin(&lanes, flags, own.streams.activity()),
             lanes,
             host_tasks: HostTasks::new(),
             recordings: Recordings::default(),
+            device_context: own.clone(),
             context: context.clone(),
-            device,
-            slot,
             flags,
         })
     }
@@ -149,8 +108,9 @@ impl Queue {
     }
 
     /// Its device.
+    #[inline]
     pub fn device(&self) -> &Device {
-        &self.device
+        &self.device_context.device
     }
 
     /// The flags that it was made with.
@@ -161,7 +121,7 @@ impl Queue {
     /// Makes sure that every command so far has reached the driver.
     pub fn flush(&self) -> Result<()> {
         correlation::call("Queue::flush", || {
-            self.device.check_usable()?;
+            self.device().check_usable()?;
             self.lanes.streams().iter().try_for_each(|stream| stream.flush())?;
             self.report_failure()
         })
@@ -170,10 +130,10 @@ impl Queue {
     /// Waits for every command so far.
     pub fn finish(&self) -> Result<()> {
         correlation::call("Queue::finish", || {
-            self.finish_streams()?;
-            self.context.runtime.collect();
-            self.context.memory.note_wait();
-            self.device.make_current()?;
+            self.lanes.finish()?;
+            self.context.state.collect();
+            self.context.state.note_wait();
+            self.device().make_current()?;
             self.report_failure()
         })
     }
@@ -181,13 +141,12 @@ impl Queue {
     /// Whether every command so far has ended. It never blocks.
     pub fn is_idle(&self) -> Result<bool> {
         correlation::call("Queue::is_idle", || {
-            lifecycle::check_not_forked()?;
             for stream in self.lanes.streams() {
                 if !ended(stream.is_idle())? {
                     return self.report_failure().map(|()| false);
                 }
             }
-            self.device.check_usable().and(self.report_failure()).map(|()| true)
+            self.device().check_usable().and(self.report_failure()).map(|()| true)
         })
     }
 
@@ -197,12 +156,291 @@ impl Queue {
         if let Some((_, stream)) = NATIVE_COMMAND.get().filter(|&(queue, _)| queue == self.as_raw().addr()) {
             return Ok(stream);
         }
-        self.device.make_current()?;
-        self.lanes.for_others(&self.state().streams)?.expose()
+        self.device().make_current()?;
+        self.lanes.for_others(&self.device_context.streams)?.expose()
     }
 
-    pub(crate) fn recordings(&self) -> &Recordings {
-        &self.recordings
+    /// Submits an operation. If it is refused, nothing was submitted.
+    ///
+    /// # Safety
+    /// Every address that the operation names is valid for the access made, and free of data
+    /// races, until the operation has ended. Freeing a urox allocation sooner is fine, since that
+    /// waits by itself. A kernel must be sound to run with its arguments over its range.
+    #[inline(always)]
+    pub unsafe fn submit(&self, operation: &Operation<'_>, order: Order<'_>) -> Result<Option<Event>> {
+        correlation::call("Queue::submit", || match *operation {
+            Operation::Launch(launch) => self.run_launch(operation, launch, order),
+            _ => self.run_other(operation, order),
+        })
+    }
+
+    /// Launches are most of all commands, so `run` is compiled for them alone.
+    fn run_launch(
+        &self,
+        operation: &Operation<'_>,
+        launch: &KernelLaunch<'_>,
+        order: Order<'_>,
+    ) -> Result<Option<Event>> {
+        let manner = Manner { recorded_as: Some(Recordable::Operation(operation)), ..Manner::default() };
+        self.run(order, manner, |submission| launch.lower(submission))
+    }
+
+    fn run_other(&self, operation: &Operation<'_>, order: Order<'_>) -> Result<Option<Event>> {
+        let (traffic, recorded_as) = (operation.traffic(), Some(Recordable::Operation(operation)));
+        self.run(order, Manner { traffic, recorded_as, ..Manner::default() }, |submission| operation.lower(submission))
+    }
+
+    /// A command that does nothing but wait: for the wait list, or if that is empty for every
+    /// earlier command.
+    pub fn marker(&self, order: Order<'_>) -> Result<Option<Event>> {
+        correlation::call("Queue::marker", || self.only_wait(order, false))
+    }
+
+    /// A [`marker`](Self::marker) that every later command waits for.
+    pub fn barrier(&self, order: Order<'_>) -> Result<Option<Event>> {
+        correlation::call("Queue::barrier", || self.only_wait(order, true))
+    }
+
+    fn only_wait(&self, order: Order<'_>, is_barrier: bool) -> Result<Option<Event>> {
+        // It may need no driver call, which would have done this.
+        self.device().make_current()?;
+        let manner = Manner { joins_all: true, is_barrier, recorded_as: Some(Recordable::Marker), ..Manner::default() };
+        self.run(order, manner, |_| Ok(()))
+    }
+
+    /// A [`marker`](Self::marker) whose event has times, whether or not the queue profiles.
+    pub fn timestamp(&self, order: Order<'_>) -> Result<Option<Event>> {
+        correlation::call("Queue::timestamp", || {
+            self.run(order, Manner { joins_all: true, is_timed: true, ..Manner::default() }, |_| Ok(()))
+        })
+    }
+
+    /// A [`barrier`](Self::barrier), to whose end a reusable event moves.
+    pub fn signal(&self, event: &Event, order: Order<'_>) -> Result<()> {
+        correlation::call("Queue::signal", || {
+            self.context.check_owns(event.context(), "event")?;
+            event.move_to(|is_timed| {
+                let manner = Manner { joins_all: true, is_barrier: true, is_timed, ..Manner::default() };
+                self.run(Order { event: true, ..order }, manner, |_| Ok(()))
+            })
+        })
+    }
+
+    /// Calls `work` now, on this thread, with a vendor's stream whose device is current. What it
+    /// puts there is one command of this queue. `buffers` are brought to the device first.
+    pub fn native_command(&self, buffers: &[Buffer], work: &dyn Fn(usize), order: Order<'_>) -> Result<Option<Event>> {
+        correlation::call("Queue::native_command", || {
+            let work = |stream| self.lend_stream(stream, work);
+            let manner = Manner { recorded_as: Some(Recordable::NativeCommand(buffers, &work)), ..Manner::default() };
+            self.run(order, manner, |submission| {
+                for buffer in buffers {
+                    submission.place(&buffer.whole(), Access::ReadWrite)?;
+                }
+                // The work may call back into urox, so no lock is held while it runs.
+                submission.write_unlocked(
+                    || CommandKind::Plain("native command"),
+                    |stream| self.device().make_current().map(|_| work(stream.raw().handle)),
+                )
+            })
+        })
+    }
+
+    /// Runs `work` on a thread of urox's own, as a command of this queue. It is skipped if the
+    /// device is lost first. It must not wait for later commands, and on a GPU it cannot build a program.
+    pub fn host_task(&self, work: impl FnOnce() + Send + 'static, order: Order<'_>) -> Result<Option<Event>> {
+        correlation::call("Queue::host_task", || self.host_tasks.submit(self, Box::new(work), order))
+    }
+
+    /// Makes a range of a buffer available to the host, at the returned address, from the end of
+    /// this command until [`unmap`](Self::unmap). Each map is independent of the others.
+    pub fn map(
+        &self,
+        buffer: &Buffer,
+        access: MapAccess,
+        offset: usize,
+        bytes: usize,
+        order: Order<'_>,
+    ) -> Result<(Address, Option<Event>)> {
+        correlation::call("Queue::map", || {
+            self.device().check_usable()?;
+            self.context.check_owns(buffer.context(), "buffer")?;
+            let range = buffer.range(offset, bytes)?;
+            let mapping = range.open_mapping(self.device(), access)?;
+            let (host, manner) = (mapping.host, Manner { traffic: Traffic::Transfer, ..Manner::default() });
+            let event = self.run(order, manner, |submission| mapping.fetch(&range, submission));
+            range.settle_mapping(mapping, event.is_ok());
+            Ok((host, event?))
+        })
+    }
+
+    /// Ends a map, and writes its range back unless it was only for reading.
+    pub fn unmap(&self, buffer: &Buffer, host: Address, order: Order<'_>) -> Result<Option<Event>> {
+        correlation::call("Queue::unmap", || {
+            self.device().check_usable()?;
+            self.context.check_owns(buffer.context(), "buffer")?;
+            let (whole, manner) = (buffer.whole(), Manner { traffic: Traffic::Transfer, ..Manner::default() });
+            let mapping = whole.take_mapping(host)?;
+            let event = self.run(order, manner, |submission| mapping.write_back(&whole, submission));
+            // After a failure, what the host wrote is not lost: the caller may try again.
+            whole.settle_mapping(mapping, event.is_err());
+            event
+        })
+    }
+
+    /// Allocates memory that commands ordered after this one may use, and the host once it has
+    /// ended. So a block that this queue has freed serves again without any wait.
+    pub fn allocate(&self, allocation: Allocation<'_>, order: Order<'_>) -> Result<(Address, Option<Event>)> {
+        correlation::call("Queue::allocate", || {
+            self.device().make_current()?;
+            let state = &self.context.state;
+            let (address, earlier_use, clear) =
+                state.allocate_in_order(self.device(), &allocation, self.as_raw().addr())?;
+            let event = earlier_use.positions().and_then(|after| {
+                let manner =
+                    Manner { also_after: &after, shown_as: Some(("allocate", allocation.bytes)), ..Manner::default() };
+                self.run(order, manner, |submission| clear.map_or(Ok(()), |clear| submission.push(&clear)))
+            });
+            Ok((address, event.inspect_err(|_| _ = state.free(address))?))
+        })
+    }
+
+    /// Frees an allocation in this queue's order: after the wait list, or if that is empty after
+    /// every earlier command of the queue.
+    ///
+    /// # Safety
+    /// Every use of the memory, by the host or on any queue, is ordered before this command, and
+    /// nothing else will free it.
+    pub unsafe fn free(&self, address: Address, order: Order<'_>) -> Result<Option<Event>> {
+        correlation::call("Queue::free", || {
+            self.device().check_usable()?;
+            let state = &self.context.state;
+            let Some(block) = state.block_at(address)? else {
+                let event = self.marker(order)?;
+                return state.free(address).map(|()| event);
+            };
+            let manner = Manner { joins_all: true, shown_as: Some(("free", block.bytes)), ..Manner::default() };
+            let mut last_use = Fence::default();
+            let event = self.run(order, manner, |submission| submission.fence().map(|fence| last_use = fence))?;
+            state.free_in_order(&block, last_use, self.as_raw().addr()).map(|()| event)
+        })
+    }
+
+    /// Runs a graph, after its earlier runs.
+    pub fn run_graph(&self, executable: &Executable, order: Order<'_>) -> Result<Option<Event>> {
+        correlation::call("Queue::run_graph", || executable.run(self, order))
+    }
+
+    /// Records this queue's commands into an empty graph from now on, instead of running them.
+    /// Another queue joins in by waiting for the event of a recorded command.
+    ///
+    /// # Safety
+    /// What [`submit`](Self::submit) asks of each command that is recorded holds for all its runs.
+    pub unsafe fn begin_capture(&self, graph: &Graph) -> Result<()> {
+        correlation::call("Queue::begin_capture", || self.recordings.begin(self, graph))
+    }
+
+    /// Ends the capture that began on this queue, for every queue in it.
+    pub fn end_capture(&self) -> Result<Graph> {
+        correlation::call("Queue::end_capture", || self.recordings.end())
+    }
+
+    /// The graph that it is recording into.
+    pub fn capturing(&self) -> Result<Option<Graph>> {
+        correlation::call("Queue::capturing", || Ok(self.recordings.graph()))
+    }
+
+    /// Lets a queue that batches hold launches for longer than 70 microseconds, which suits a
+    /// caller that is slow between launches. A pause of half as long ends a burst.
+    pub fn set_batch_delay(&self, delay: Duration) {
+        if let Some(stream) = &self.batched {
+            stream.set_batch_delay(u64::try_from(delay.as_nanos()).unwrap_or(u64::MAX));
+        }
+    }
+
+    /// What batched submission has done on this queue. All zero if it submits directly.
+    pub fn batch_counts(&self) -> Result<BatchCounts> {
+        correlation::call("Queue::batch_counts", || {
+            Ok(self.batched.as_ref().map(|stream| stream.batch_counts()).unwrap_or_default())
+        })
+    }
+
+    /// Fails, once, if the driver refused a gathered launch.
+    fn report_failure(&self) -> Result<()> {
+        self.batched.as_ref().map_or(Ok(()), |stream| stream.report_failure())
+    }
+
+    /// Chooses a stream, has `body` write commands to it behind their dependencies, and makes the event.
+    #[inline]
+    pub(crate) fn run(
+        &self,
+        order: Order<'_>,
+        manner: Manner<'_>,
+        body: impl FnOnce(&mut Submission<'_>) -> Result<()>,
+    ) -> Result<Option<Event>> {
+        let call = Call::begin();
+        self.device().check_usable()?;
+        if self.recordings.takes(order.after) {
+            return self.recordings.record(self, order, manner);
+        }
+        let is_timed = order.event && (manner.is_timed || self.flags.contains(QueueFlags::PROFILING));
+        let anchor = |queued| self.device_context.streams.clock().anchor(queued).map(|anchor| (anchor, queued));
+        let timing = if is_timed { Some(anchor(clock::now())?) } else { None };
+
+        let barrier = if manner.is_barrier { self.lanes.begin_barrier() } else { None };
+        let (mut dependencies, chosen);
+        let (stream, after) = match &self.lanes {
+            Lanes::InOrder(stream) if order.after.is_empty() && manner.also_after.is_empty() => (stream, &[][..]),
+            _ => {
+                dependencies = Dependencies::new();
+                chosen = self.route(order.after, &manner, &mut dependencies)?;
+                (&*chosen, &dependencies[..])
+            }
+        };
+
+        let end = {
+            let target = Target::new(&self.context, &self.device_context);
+            let mut submission = Submission::new(target, &call, stream, after, timing);
+            body(&mut submission)?;
+            if let Some(kind) = call.traced().and_then(|_| own_record(&manner)) {
+                submission.writer()?.record_point(kind);
+            }
+            submission.end(order.event || order.blocking || barrier.is_some())?
+        };
+        let Some(end) = end else { return Ok(None) };
+        if let Some(barrier) = barrier {
+            barrier.stand_at(end.clone(), after);
+        }
+        if order.blocking {
+            end.wait().and_then(|()| end.outcome())?;
+        }
+        Ok(order.event.then(|| Event::at(self, end, order.label, is_timed)))
+    }
+
+    /// Collects a command's dependencies, chooses its stream, and readies them for that to wait on.
+    #[inline(never)]
+    fn route<'a>(
+        &self,
+        events: &'a [Event],
+        manner: &Manner<'a>,
+        after: &mut Dependencies<'a>,
+    ) -> Result<Cow<'_, Arc<Stream>>> {
+        for event in events {
+            self.context.check_owns(event.context(), "event in the wait list")?;
+            match event.position() {
+                Some(position) => after.push(position),
+                None => event.check_not_recorded()?,
+            }
+        }
+        let listed = after.len();
+        manner.also_after.iter().for_each(|position| after.push(Cow::Borrowed(position)));
+        if manner.joins_all && events.is_empty() {
+            self.lanes.depend_on_all(after)?;
+        }
+        let stream = self.lanes.choose(&self.device_context.streams, manner.traffic, after)?;
+        after.iter().try_for_each(|position| position.prepare_for(&stream))?;
+        // A wait list is a wait too: nothing may build on a launch that never ran.
+        after[..listed].iter().try_for_each(|position| position.outcome())?;
+        Ok(stream)
     }
 
     /// Runs `work` as a native command on `stream`.
@@ -218,29 +456,29 @@ impl Queue {
     }
 }
 
-impl QueueObject {
-    fn state(&self) -> &DeviceState {
-        self.context.runtime.state(self.slot)
-    }
-
-    /// Waits for every stream, even if one fails: on a lost device the others may still be running.
-    fn finish_streams(&self) -> Result<()> {
-        lifecycle::check_not_forked()?;
-        self.lanes.streams().iter().map(|stream| stream.finish()).fold(Ok(()), Result::and)
+/// The record that a traced call gets for itself, if its commands do not say what it was.
+#[cold]
+fn own_record(manner: &Manner<'_>) -> Option<CommandKind> {
+    match manner.shown_as {
+        Some((kind, bytes)) => Some(CommandKind::Sized(kind, bytes)),
+        None if manner.is_barrier => Some(CommandKind::Plain("barrier")),
+        None => (!intake::call_has_work()).then_some(CommandKind::Plain("marker")),
     }
 }
 
 impl Drop for QueueObject {
     fn drop(&mut self) {
-        if self.context.runtime.releases_wait()
+        if self.context.state.releases_wait()
             && !self.lanes.is_borrowed()
             && !lifecycle::is_exiting()
             && !is_in_host_task()
         {
-            _ = self.finish_streams();
+            _ = self.lanes.finish();
         }
-        self.end_batching();
-        self.host_tasks.free_gates(&self.context.memory);
-        self.lanes.streams().into_iter().for_each(|stream| self.state().streams.give_back(stream));
+        if let Some(stream) = self.batched.take() {
+            stream.set_batching(false);
+        }
+        self.host_tasks.free_gates(&self.context.state);
+        self.lanes.streams().into_iter().for_each(|stream| self.device_context.streams.give_back(stream));
     }
 }

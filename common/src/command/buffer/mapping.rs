@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use super::{Buffer, BufferRange};
-use crate::driver::{Address, MemoryKind};
+use super::{Access, BufferRange};
+use crate::command::operation::Sink;
+use crate::driver::{Address, Command, MemoryKind};
 use crate::{Device, Result, error};
 
 /// What the host does with a mapped range.
@@ -21,17 +22,36 @@ pub enum MapAccess {
 pub(crate) struct Mapping {
     pub(crate) host: Address,
     /// Within the storage, not within a sub-buffer.
-    pub(crate) range: Range<usize>,
-    pub(crate) access: MapAccess,
+    range: Range<usize>,
+    access: MapAccess,
     /// False if the host works on the buffer's own bytes.
-    pub(crate) is_copy: bool,
-    is_staged: bool,
+    is_copy: bool,
+    is_pinned: bool,
 }
 
 impl Mapping {
     /// The pinned memory that was allocated for it.
-    pub(super) fn staging(&self) -> Option<Address> {
-        self.is_staged.then_some(self.host)
+    pub(super) fn pinned(&self) -> Option<Address> {
+        self.is_pinned.then_some(self.host)
+    }
+
+    /// Copies the bytes to the host, if they are needed there.
+    pub(crate) fn fetch(&self, range: &BufferRange, sink: &mut impl Sink) -> Result<()> {
+        if self.access == MapAccess::Overwrite || !self.is_copy || self.range.is_empty() {
+            return Ok(());
+        }
+        let from = sink.place(range, Access::Read)?;
+        sink.push(&Command::Copy { to: self.host, from, bytes: self.range.len() })
+    }
+
+    /// Copies them back into the buffer, if the host may have changed them.
+    pub(crate) fn write_back(&self, buffer: &BufferRange, sink: &mut impl Sink) -> Result<()> {
+        if self.access == MapAccess::Read || !self.is_copy || self.range.is_empty() {
+            return Ok(());
+        }
+        let to =
+            sink.place(&BufferRange { storage: buffer.storage.clone(), bytes: self.range.clone() }, Access::ReadWrite)?;
+        sink.push(&Command::Copy { to, from: self.host, bytes: self.range.len() })
     }
 }
 
@@ -42,36 +62,25 @@ impl BufferRange {
         let standing = storage.on_host().or(storage.mirror);
         let host = match standing {
             Some(base) => base + self.bytes.start,
-            None => storage.context.memory.allocate(device, MemoryKind::Host, self.bytes.len().max(1))?,
+            None => storage.context.state.allocate(device, MemoryKind::Host, self.bytes.len().max(1))?,
         };
         let is_copy = storage.on_host().is_none();
-        Ok(Mapping { host, range: self.bytes.clone(), access, is_copy, is_staged: standing.is_none() })
-    }
-}
-
-impl Buffer {
-    pub(crate) fn keep_mapping(&self, mapping: Mapping) -> Address {
-        let host = mapping.host;
-        self.whole.storage.mappings.lock().push(mapping);
-        host
+        Ok(Mapping { host, range: self.bytes.clone(), access, is_copy, is_pinned: standing.is_none() })
     }
 
     /// The latest open map at that address.
     pub(crate) fn take_mapping(&self, host: Address) -> Result<Mapping> {
-        let mut mappings = self.whole.storage.mappings.lock();
+        let mut mappings = self.storage.mappings.lock();
         let index = mappings.iter().rposition(|mapping| mapping.host == host);
-        index
-            .map(|index| mappings.remove(index))
-            .ok_or_else(|| error!(InvalidMemory, "the buffer is not mapped at {host:#x}"))
+        Ok(mappings.remove(index.ok_or_else(|| error!(InvalidMemory, "the buffer is not mapped at {host:#x}"))?))
     }
 
-    pub(crate) fn mapped_range(&self, mapping: &Mapping) -> BufferRange {
-        BufferRange { storage: self.whole.storage.clone(), bytes: mapping.range.clone() }
-    }
-
-    pub(crate) fn close_mapping(&self, mapping: Mapping) {
-        if let Some(address) = mapping.staging() {
-            self.whole.storage.free(address);
+    /// Records a map as open, or frees its memory.
+    pub(crate) fn settle_mapping(&self, mapping: Mapping, is_open: bool) {
+        if is_open {
+            self.storage.mappings.lock().push(mapping);
+        } else if let Some(address) = mapping.pinned() {
+            self.storage.free(address);
         }
     }
 }

@@ -8,10 +8,10 @@ use std::ops::Range;
 use std::sync::{Arc, Weak};
 
 pub use mapping::MapAccess;
-pub(crate) use mapping::Mapping;
+use mapping::Mapping;
 
-use crate::api::queue::Submission;
 use crate::command::operation::Sink;
+use crate::command::submission::Submission;
 use crate::correlation;
 use crate::device::native::Ownership;
 use crate::driver::Address;
@@ -134,7 +134,8 @@ impl Buffer {
     /// the buffer, and always in a context of one device.
     pub fn address_on(&self, device: &Device) -> Result<Address> {
         device.check_usable()?;
-        self.whole.address_on(self.context().runtime.slot(device)?)
+        self.context().state.on(device)?;
+        self.whole.address_on(device)
     }
 
     pub(crate) fn whole(&self) -> BufferRange {
@@ -162,16 +163,16 @@ impl BufferRange {
         &self.storage.context
     }
 
-    /// Its address on the device in that slot of the context, current or not.
-    pub(crate) fn address_on(&self, slot: usize) -> Result<Address> {
-        Ok(self.storage.base_on(slot)? + self.bytes.start)
+    /// Its address on a device of the context, current or not.
+    pub(crate) fn address_on(&self, device: &Device) -> Result<Address> {
+        Ok(self.storage.base_on(device)? + self.bytes.start)
     }
 
     /// Its address on the submission's device, having queued whatever makes it current there.
     pub(crate) fn bring_to(&self, submission: &Submission<'_>, access: Access) -> Result<Address> {
         let target = submission.target();
         target.context.check_owns(self.context(), "buffer")?;
-        let address = self.address_on(target.slot)?;
+        let address = self.address_on(target.device)?;
         self.storage.migrate(submission, self.bytes.clone(), access)?;
         Ok(address)
     }

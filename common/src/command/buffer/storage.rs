@@ -5,13 +5,13 @@ use std::sync::OnceLock;
 
 use super::validity::Validity;
 use super::{Access, BufferOptions, Mapping};
-use crate::api::queue::{Manner, Submission, Traffic};
 use crate::base::sync::Mutex;
-use crate::command::operation::Sink;
+use crate::command::operation::{Sink, Target};
+use crate::command::submission::Submission;
 use crate::device::native::Ownership;
 use crate::driver::{Address, Command, MemoryKind};
 use crate::stream::Position;
-use crate::{Context, Device, Order, Queue, QueueFlags, Result, error, lifecycle, log};
+use crate::{Context, Device, Result, error, lifecycle, log};
 
 /// What a buffer and its sub-buffers share.
 pub(super) struct Storage {
@@ -21,8 +21,8 @@ pub(super) struct Storage {
     pub(super) mirror: Option<Address>,
     pub(super) mappings: Mutex<Vec<Mapping>>,
     home: Home,
-    /// The slot of the device whose memory was imported, and is not ours to free.
-    lender: Option<usize>,
+    /// The device whose memory was imported, and is not ours to free.
+    lender: Option<Device>,
 }
 
 enum Home {
@@ -40,7 +40,7 @@ enum Home {
 }
 
 struct Replicas {
-    /// For each device, from its first use. Set under the lock.
+    /// For each device of the platform, from its first use. Set under the lock.
     bases: Vec<OnceLock<Address>>,
     state: Mutex<ReplicaState>,
 }
@@ -83,15 +83,16 @@ impl Storage {
         bytes: usize,
         ownership: Ownership,
     ) -> Result<Self> {
-        let slot = context.runtime.slot(device)?;
+        context.state.on(device)?;
+        let index = device.id().index();
         let home = if context.devices().len() == 1 {
             Home::Device(address)
         } else {
-            let replicas = Replicas::new(context, Validity::new(bytes, Some(slot)), None);
-            replicas.bases[slot].get_or_init(|| address);
+            let replicas = Replicas::new(context, Validity::new(bytes, Some(index)), None);
+            replicas.bases[index].get_or_init(|| address);
             Home::Several(replicas)
         };
-        let lender = (ownership == Ownership::Borrowed).then_some(slot);
+        let lender = (ownership == Ownership::Borrowed).then(|| device.clone());
         Ok(Self { context: context.clone(), bytes, mirror: None, mappings: Mutex::default(), home, lender })
     }
 
@@ -101,85 +102,81 @@ impl Storage {
     }
 
     /// Its address on a device, where it is allocated and given its first contents now if need be.
-    pub(super) fn base_on(&self, slot: usize) -> Result<Address> {
+    pub(super) fn base_on(&self, device: &Device) -> Result<Address> {
+        let index = device.id().index();
         let replicas = match &self.home {
             Home::Device(base) | Home::Host(base) => return Ok(*base),
             Home::Mirrored { base, filled, .. } if filled.get().is_some() => return Ok(*base),
             Home::Mirrored { base, filled, filling } => {
                 let _filling = filling.lock();
                 if let (None, Some(mirror)) = (filled.get(), self.mirror) {
-                    upload(&self.context, &self.context.devices()[slot], *base, mirror, self.bytes)?;
+                    upload(&self.context, device, *base, mirror, self.bytes)?;
                     filled.get_or_init(|| ());
                 }
                 return Ok(*base);
             }
             Home::Several(replicas) => replicas,
         };
-        if let Some(base) = replicas.bases[slot].get() {
+        if let Some(base) = replicas.bases[index].get() {
             return Ok(*base);
         }
         let mut state = replicas.state.lock();
-        if let Some(base) = replicas.bases[slot].get() {
+        if let Some(base) = replicas.bases[index].get() {
             return Ok(*base);
         }
-        let device = &self.context.devices()[slot];
         let is_first_use = replicas.bases.iter().all(|base| base.get().is_none());
         let contents = state.contents.as_deref().map(address_of).or(self.mirror).filter(|_| is_first_use);
         let base = allocate(&self.context, device, MemoryKind::Device, self.bytes, contents)?;
         if contents.is_some() {
-            (state.contents, state.validity) = (None, Validity::new(self.bytes, Some(slot)));
+            (state.contents, state.validity) = (None, Validity::new(self.bytes, Some(index)));
         }
-        Ok(*replicas.bases[slot].get_or_init(|| base))
+        Ok(*replicas.bases[index].get_or_init(|| base))
     }
 
     /// Queues the copies that make `bytes` current on the submission's device. They follow the
     /// command's own dependencies, which by UR's rules cover every earlier write.
     pub(super) fn migrate(&self, submission: &Submission<'_>, bytes: Range<usize>, access: Access) -> Result<()> {
         let Home::Several(replicas) = &self.home else { return Ok(()) };
-        let slot = submission.target().slot;
-        let base = |slot: usize| replicas.bases[slot].get().copied().expect("a holder or a target has memory");
+        let index = submission.target().device.id().index();
+        let base = |index: usize| replicas.bases[index].get().copied().expect("a holder or a target has memory");
         let mut state = replicas.state.lock();
-        state.arrivals[slot].retain(|arrival| !arrival.is_complete().unwrap_or(false));
+        state.arrivals[index].retain(|arrival| !arrival.is_complete().unwrap_or(false));
 
-        let missing = state.validity.missing(&bytes, slot);
-        let involved = missing.iter().map(|&(_, source)| source).chain([slot]);
-        let awaited: Vec<Position> = involved.flat_map(|slot| state.arrivals[slot].iter().cloned()).collect();
+        let missing = state.validity.missing(&bytes, index);
+        let involved = missing.iter().map(|&(_, source)| source).chain([index]);
+        let awaited: Vec<Position> = involved.flat_map(|index| state.arrivals[index].iter().cloned()).collect();
         if !(missing.is_empty() && awaited.is_empty()) {
             let mut writer = submission.write_after(&awaited)?;
             for (part, source) in &missing {
                 writer.enqueue(&Command::Copy {
-                    to: base(slot) + part.start,
+                    to: base(index) + part.start,
                     from: base(*source) + part.start,
                     bytes: part.len(),
                 })?;
             }
             if !missing.is_empty() {
                 // It waited for the earlier arrivals, so it stands for them too.
-                state.arrivals[slot] = vec![writer.position()?];
+                state.arrivals[index] = vec![writer.position()?];
             }
         }
-        state.validity.note_use(&bytes, slot, access);
+        state.validity.note_use(&bytes, index, access);
         Ok(())
     }
 
-    /// Brings what other devices wrote to the device in `slot`, behind all work so far.
-    fn write_back(&self, slot: usize) -> Result<()> {
+    /// Brings what other devices wrote to a device, behind all work so far.
+    fn write_back(&self, device: &Device) -> Result<()> {
         let Home::Several(replicas) = &self.home else { return Ok(()) };
-        if lifecycle::is_exiting() || replicas.state.lock().validity.missing(&(0..self.bytes), slot).is_empty() {
+        let (all, state) = (0..self.bytes, &self.context.state);
+        if lifecycle::is_exiting() || replicas.state.lock().validity.missing(&all, device.id().index()).is_empty() {
             return Ok(());
         }
-        let queue = Queue::new(&self.context, &self.context.devices()[slot], QueueFlags::IMMEDIATE)?;
-        let fence = self.context.runtime.fence().positions()?;
         // The owner has no event to wait for, so we wait. A host task would be waiting for itself.
-        let order = Order { blocking: !self.context.runtime.is_in_host_task(), ..Order::default() };
-        let manner = Manner { also_after: &fence, ..Manner::default() };
-        queue
-            .run(order, Traffic::Transfer, manner, |submission| self.migrate(submission, 0..self.bytes, Access::Read))
-            .map(drop)
+        let (target, after) = (Target::find(&self.context, device)?, state.fence().positions()?);
+        Submission::run_alone(target, &after, !state.is_in_host_task(), |it| self.migrate(it, all, Access::Read))
     }
 
     pub(super) fn free(&self, address: Address) {
-        if let Err(error) = self.context.memory.free(address) {
+        if let Err(error) = self.context.state.free(address) {
             log!(Debug, "a buffer's memory was not freed: {error}");
         }
     }
@@ -187,22 +184,26 @@ impl Storage {
 
 impl Drop for Storage {
     fn drop(&mut self) {
-        if let Some(Err(error)) = self.lender.map(|slot| self.write_back(slot)) {
+        if let Some(Err(error)) = self.lender.as_ref().map(|device| self.write_back(device)) {
             log!(Error, "a buffer's contents were not written back to its native memory: {error}");
         }
-        let bases: Vec<Option<Address>> = match &self.home {
-            Home::Device(base) | Home::Mirrored { base, .. } | Home::Host(base) => vec![Some(*base)],
-            Home::Several(replicas) => replicas.bases.iter().map(|base| base.get().copied()).collect(),
+        let lender = self.lender.as_ref().map(|device| device.id().index());
+        let owned: Vec<Address> = match &mut self.home {
+            Home::Device(_) if lender.is_some() => Vec::new(),
+            Home::Device(base) | Home::Mirrored { base, .. } | Home::Host(base) => vec![*base],
+            Home::Several(replicas) => {
+                lender.and_then(|index| replicas.bases[index].take());
+                replicas.bases.iter().filter_map(OnceLock::get).copied().collect()
+            }
         };
-        let owned = bases.into_iter().enumerate().filter_map(|(slot, base)| base.filter(|_| Some(slot) != self.lender));
-        let staging = std::mem::take(self.mappings.get_mut()).into_iter().filter_map(|mapping| mapping.staging());
-        owned.chain(staging).for_each(|address| self.free(address));
+        let pinned = std::mem::take(self.mappings.get_mut()).into_iter().filter_map(|mapping| mapping.pinned());
+        owned.into_iter().chain(pinned).for_each(|address| self.free(address));
     }
 }
 
 impl Replicas {
     fn new(context: &Context, validity: Validity, contents: Option<Vec<u8>>) -> Box<Self> {
-        let devices = context.devices().len();
+        let devices = context.platform().devices().len();
         let state = Mutex::new(ReplicaState { validity, contents, arrivals: vec![Vec::new(); devices] });
         Box::new(Self { bases: vec![OnceLock::new(); devices], state })
     }
@@ -216,18 +217,13 @@ fn allocate(
     bytes: usize,
     contents: Option<Address>,
 ) -> Result<Address> {
-    let to = context.memory.allocate(device, kind, bytes)?;
+    let to = context.state.allocate(device, kind, bytes)?;
     let uploaded = contents.map_or(Ok(()), |from| upload(context, device, to, from, bytes));
-    uploaded.map(|()| to).inspect_err(|_| _ = context.memory.free(to))
+    uploaded.map(|()| to).inspect_err(|_| _ = context.state.free(to))
 }
 
 fn upload(context: &Context, device: &Device, to: Address, from: Address, bytes: usize) -> Result<()> {
-    let queue = Queue::new(context, device, QueueFlags::IMMEDIATE)?;
-    let copy = Command::Copy { to, from, bytes };
-    let sent = queue.run(Order::default(), Traffic::Transfer, Manner::default(), |submission| submission.push(&copy));
-    // The contents are only borrowed, so a wait that fails is tried once more.
-    let waited = queue.finish().or_else(|_| queue.finish());
-    sent.and(waited)
+    Submission::run_alone(Target::find(context, device)?, &[], true, |it| it.push(&Command::Copy { to, from, bytes }))
 }
 
 fn address_of(contents: &[u8]) -> Address {

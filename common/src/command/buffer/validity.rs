@@ -9,7 +9,7 @@ use super::Access;
 #[derive(Clone, Debug, PartialEq)]
 struct Part {
     bytes: Range<usize>,
-    /// Slots in the context, in order. Empty if nothing has written these bytes, so that any copy
+    /// Indices of devices, in order. Empty if nothing has written these bytes, so that any copy
     /// is as good as another.
     holders: Vec<usize>,
 }
@@ -22,9 +22,9 @@ impl Validity {
         Self(vec![Part { bytes: 0..bytes, holders: holder.into_iter().collect() }])
     }
 
-    /// The parts of `bytes` that `slot` lacks, each with a slot that has it.
-    pub(super) fn missing(&self, bytes: &Range<usize>, slot: usize) -> Vec<(Range<usize>, usize)> {
-        let lacking = self.0.iter().filter(|part| !part.holders.contains(&slot));
+    /// The parts of `bytes` that `device` lacks, each with a device that has it.
+    pub(super) fn missing(&self, bytes: &Range<usize>, device: usize) -> Vec<(Range<usize>, usize)> {
+        let lacking = self.0.iter().filter(|part| !part.holders.contains(&device));
         let clip = |part: &Part| part.bytes.start.max(bytes.start)..part.bytes.end.min(bytes.end);
         lacking
             .filter_map(|part| Some((clip(part), *part.holders.first()?)))
@@ -32,11 +32,11 @@ impl Validity {
             .collect()
     }
 
-    /// Notes that `slot` now has `bytes`, and alone if it may write them.
-    pub(super) fn note_use(&mut self, bytes: &Range<usize>, slot: usize, access: Access) {
+    /// Notes that `device` now has `bytes`, and alone if it may write them.
+    pub(super) fn note_use(&mut self, bytes: &Range<usize>, device: usize, access: Access) {
         let is_settled = |part: &Part| match access {
-            Access::Read => part.holders.is_empty() || part.holders.contains(&slot),
-            Access::ReadWrite => part.holders == [slot],
+            Access::Read => part.holders.is_empty() || part.holders.contains(&device),
+            Access::ReadWrite => part.holders == [device],
         };
         let overlaps = |part: &Part| part.bytes.start < bytes.end && bytes.start < part.bytes.end;
         if self.0.iter().all(|part| !overlaps(part) || is_settled(part)) {
@@ -48,7 +48,7 @@ impl Validity {
             if access == Access::ReadWrite {
                 part.holders.clear();
             }
-            part.holders.push(slot);
+            part.holders.push(device);
             part.holders.sort_unstable();
         }
         self.0.dedup_by(|next, part| {

@@ -37,7 +37,7 @@ impl<'a> KernelLaunch<'a> {
     pub(crate) fn lower(&self, sink: &mut impl Sink) -> Result<()> {
         let (kernel, target) = (self.kernel, sink.target());
         target.context.check_owns(kernel.context(), "kernel")?;
-        let entry = kernel.entry(target.slot)?;
+        let entry = kernel.entry(target.device)?;
         if let [0, _, _] | [_, 0, _] | [_, _, 0] = self.range.global {
             return Ok(());
         }

@@ -28,7 +28,7 @@ pub type Kernel = Handle<KernelObject>;
 
 /// What a [`Kernel`] points to.
 pub struct KernelObject {
-    /// For each device of the context, from its first use. They drop before the program does, so
+    /// For each device of the platform, from its first use. They drop before the program does, so
     /// that the program is the last holder of its modules.
     entries: Vec<OnceLock<Entry>>,
     stored: Slots,
@@ -137,8 +137,8 @@ impl Kernel {
         let (context, limits) = (program.context(), program.limits(name).or_those_of(&entry.plain.info));
         let parameter_count = entry.plain.info.parameters.as_ref().map(Vec::len);
         let stored = Slots::new(entry.plain.info.parameters.as_deref());
-        let mut entries: Vec<_> = context.devices().iter().map(|_| OnceLock::new()).collect();
-        entries[context.runtime.slot(device)?] = OnceLock::from(entry);
+        let mut entries: Vec<_> = context.platform().devices().iter().map(|_| OnceLock::new()).collect();
+        entries[device.id().index()] = OnceLock::from(entry);
         let name = name.to_owned();
         Ok(Self::wrap(KernelObject { entries, stored, name, limits, parameter_count, program: program.clone() }))
     }
@@ -221,17 +221,19 @@ impl Kernel {
     }
 
     fn on(&self, device: &Device) -> Result<&Function> {
-        Ok(&self.entry(self.context().runtime.slot(device)?)?.plain)
+        self.context().state.on(device)?;
+        Ok(&self.entry(device)?.plain)
     }
 
+    /// The device is one of its context's.
     #[inline]
-    fn entry(&self, slot: usize) -> Result<&Entry> {
-        self.entries[slot].get().map_or_else(|| self.make_entry(slot), Ok)
+    fn entry(&self, device: &Device) -> Result<&Entry> {
+        self.entries[device.id().index()].get().map_or_else(|| self.make_entry(device), Ok)
     }
 
     #[cold]
-    fn make_entry(&self, slot: usize) -> Result<&Entry> {
-        let entry = Self::find(&self.program, &self.name, &self.context().devices()[slot])?;
-        Ok(self.entries[slot].get_or_init(|| entry))
+    fn make_entry(&self, device: &Device) -> Result<&Entry> {
+        let entry = Self::find(&self.program, &self.name, device)?;
+        Ok(self.entries[device.id().index()].get_or_init(|| entry))
     }
 }

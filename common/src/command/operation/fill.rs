@@ -71,7 +71,7 @@ fn emit(sink: &mut impl Sink, fill: Fill<'_>) -> Result<()> {
     if target.device.platform().driver().fill_kernels(target.device.id()).is_none() {
         return sink.push(&Command::Fill(fill));
     }
-    let activity = target.context.runtime.state(target.slot).streams.activity();
+    let activity = target.device_context.streams.activity();
     if !activity.has_implicit_waits() {
         activity.kernels.load(target.device);
     }

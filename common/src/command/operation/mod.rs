@@ -5,9 +5,9 @@
 mod copy;
 mod fill;
 
-use crate::api::queue::Traffic;
 use crate::command::buffer::{Access, BufferRange};
 use crate::command::kernel::KernelLaunch;
+use crate::context::DeviceContext;
 use crate::driver::{Address, Advice, Capabilities, Command, MemoryKind};
 use crate::{Buffer, Context, Device, Result, ensure};
 
@@ -104,8 +104,26 @@ pub enum Operation<'a> {
 pub(crate) struct Target<'a> {
     pub(crate) context: &'a Context,
     pub(crate) device: &'a Device,
-    /// The device's place in the context.
-    pub(crate) slot: usize,
+    pub(crate) device_context: &'a DeviceContext,
+}
+
+impl<'a> Target<'a> {
+    #[inline]
+    pub(crate) fn new(context: &'a Context, device_context: &'a DeviceContext) -> Self {
+        Self { context, device: &device_context.device, device_context }
+    }
+
+    pub(crate) fn find(context: &'a Context, device: &Device) -> Result<Self> {
+        Ok(Self::new(context, context.state.on(device)?))
+    }
+}
+
+/// Which of the device's engines a command occupies.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Traffic {
+    #[default]
+    Compute,
+    Transfer,
 }
 
 /// Where an operation's commands go: a stream or a graph.
@@ -149,7 +167,7 @@ impl Operation<'_> {
                 if !takes_hints(target, address, bytes)? {
                     return Ok(());
                 }
-                target.context.memory.advise(device, address, bytes, advice)
+                target.context.state.advise(device, address, bytes, advice)
             }
         }
     }
@@ -158,7 +176,7 @@ impl Operation<'_> {
 fn takes_hints(target: Target<'_>, address: Address, bytes: usize) -> Result<bool> {
     Place::Address(address).check(target, bytes)?;
     let can_migrate = bytes > 0 && target.device.has(Capabilities::CONCURRENT_SHARED_ACCESS);
-    Ok(can_migrate && target.context.memory.kind_of(target.device, address)? == Some(MemoryKind::Shared))
+    Ok(can_migrate && target.context.state.kind_of(target.device, address)? == Some(MemoryKind::Shared))
 }
 
 /// Bytes that have passed their bounds check.
@@ -173,7 +191,7 @@ impl Place<'_> {
             Self::Address(address) => {
                 ensure!(address != 0 || bytes == 0, InvalidValue, "the pointer is null");
                 ensure!(address.checked_add(bytes).is_some(), InvalidSize, "{bytes} bytes at {address:#x} overflow");
-                target.context.memory.check_range(address, bytes)?;
+                target.context.state.check_range(address, bytes)?;
                 Ok(Checked::Address(address))
             }
             Self::Buffer(buffer, offset) => {

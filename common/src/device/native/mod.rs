@@ -54,7 +54,7 @@ macro_rules! owner {
             fn drop(&mut self) {
                 if self.ownership == Ownership::Owned {
                     // SAFETY: the handle is ours, and this is its last use. A module gets here
-                    // only through `Runtime::retire`, after its kernels have ended.
+                    // only through `ContextState::unload`, after its kernels have ended.
                     self.device.clean_up(|driver| unsafe { driver.$destroy(self.raw) });
                 }
             }
@@ -66,25 +66,25 @@ owner!(NativeStream, RawStream, destroy_stream);
 owner!(NativeEvent, RawEvent, destroy_event);
 owner!(NativeModule, RawModule, unload_module);
 
-/// A plain allocation of the core's own, which no work uses.
+/// A byte of device memory that no work uses.
 pub(crate) struct NativeMemory {
     device: Device,
-    kind: MemoryKind,
     /// Zero once it is freed.
     address: Address,
 }
 
 impl NativeMemory {
-    pub(crate) fn new(device: &Device, kind: MemoryKind, bytes: usize) -> Result<Self> {
-        let address = device.call(|driver| driver.allocate(device.id(), kind, bytes))?;
-        Ok(Self { device: device.clone(), kind, address })
+    pub(crate) fn new(device: &Device) -> Result<Self> {
+        let address = device.call(|driver| driver.allocate(device.id(), MemoryKind::Device, 1))?;
+        Ok(Self { device: device.clone(), address })
     }
 
     /// Frees it, and tells whether the driver did its waiting. A lost device has done that too.
     pub(crate) fn free(mut self) -> Result<()> {
         let address = std::mem::take(&mut self.address);
         // SAFETY: the allocation is ours, and this is its last use.
-        let free = |driver: &dyn Driver| unsafe { driver.free(self.device.id(), self.kind, address) }.map(|()| true);
+        let free =
+            |driver: &dyn Driver| unsafe { driver.free(self.device.id(), MemoryKind::Device, address) }.map(|()| true);
         ended(self.device.has_ended(free)).map(drop)
     }
 }
@@ -93,7 +93,7 @@ impl Drop for NativeMemory {
     fn drop(&mut self) {
         if self.address != 0 {
             // SAFETY: as in `free`.
-            self.device.clean_up(|driver| unsafe { driver.free(self.device.id(), self.kind, self.address) });
+            self.device.clean_up(|driver| unsafe { driver.free(self.device.id(), MemoryKind::Device, self.address) });
         }
     }
 }

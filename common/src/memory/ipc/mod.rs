@@ -14,10 +14,10 @@ use std::sync::OnceLock;
 use descriptors::{Offer, Secret};
 use ticket::{Route, TICKET_BYTES, Ticket};
 
+use super::MOST_BYTES;
 use super::policy::Backing;
-use super::{MOST_BYTES, Memory};
 use crate::driver::{Address, AllocationInfo, Capabilities, MemoryKind, Protection, RawPages};
-use crate::{Context, Device, Result, ensure, error};
+use crate::{Device, Result, ensure, error};
 
 /// Lets other processes of the same user open a block of device memory, until it is dropped.
 #[derive(Debug)]
@@ -30,9 +30,33 @@ impl IpcHandle {
     /// The length of every handle.
     pub const BYTES: usize = TICKET_BYTES;
 
-    /// What to send to the other process, for [`Context::import_memory`].
+    /// What to send to the other process, for [`import_memory`](crate::Context::import_memory).
     pub fn as_bytes(&self) -> &[u8; Self::BYTES] {
         &self.bytes
+    }
+
+    /// A handle to the `bytes` at `address`, which lie in a live block.
+    pub(crate) fn new(device: &Device, address: Address, bytes: usize, backing: Backing) -> Result<Self> {
+        let (base, route, offer) = match backing {
+            Backing::Plain(base) => {
+                device.require(Capabilities::IPC, "sharing memory between processes")?;
+                // SAFETY: it is the base of a live allocation.
+                let token = device.call(|driver| unsafe { driver.export_allocation(device.id(), base) })?;
+                (base, Route::Plain(token), None)
+            }
+            Backing::Pages(mut extents) => {
+                device.require(Capabilities::EXPORTABLE_PAGES, "sharing mapped pages between processes")?;
+                extents.retain(|&(start, bytes, _)| start + bytes > address);
+                let export = |&(_, bytes, pages): &(Address, usize, RawPages)| {
+                    // SAFETY: pages under a live block are neither moved nor destroyed.
+                    Ok((device.call_virtual(|memory| unsafe { memory.export_pages(pages) })?, bytes))
+                };
+                let offer = Offer::new(extents.iter().map(export).collect::<Result<_>>()?)?;
+                (extents[0].0, Route::Pages { server: offer.server, secret: offer.secret }, Some(offer))
+            }
+        };
+        let ticket = Ticket { exporter: this_process()?, address, offset: address - base, bytes, route };
+        Ok(IpcHandle { bytes: ticket.encode(), _offer: offer })
     }
 }
 
@@ -43,7 +67,7 @@ fn this_process() -> Result<Secret> {
 }
 
 /// Another process's memory, open in this one until it is dropped.
-struct Import {
+pub(crate) struct Import {
     device: Device,
     bytes: usize,
     /// The base of a plain allocation.
@@ -54,6 +78,24 @@ struct Import {
 }
 
 impl Import {
+    /// Opens a handle. `is_live` says whether a block of this process is still allocated.
+    pub fn new(
+        device: &Device,
+        handle: &[u8],
+        is_live: impl FnOnce(Address) -> Result<bool>,
+    ) -> Result<(Address, Self)> {
+        let ticket = Ticket::decode(handle)?;
+        let (pages, mappings) = Default::default();
+        let mut import =
+            Self { device: device.clone(), bytes: ticket.bytes, plain: None, pages, reservation: None, mappings };
+        // Drivers refuse a process its own tokens, and it needs none.
+        if ticket.exporter == this_process()? {
+            ensure!(is_live(ticket.address)?, InvalidMemory, "the exported memory has been freed");
+            return Ok((ticket.address, import));
+        }
+        Ok((import.open(&ticket)?.saturating_add(ticket.offset), import))
+    }
+
     /// Opens the memory under a block, and returns where that starts.
     fn open(&mut self, ticket: &Ticket) -> Result<Address> {
         let (device, id) = (&self.device, self.device.id());
@@ -109,7 +151,7 @@ impl Drop for Import {
 
 /// A context's imports, by the address of their block. One block may be open several times.
 #[derive(Default)]
-pub(super) struct Imports(BTreeMap<Address, Vec<Import>>);
+pub(crate) struct Imports(BTreeMap<Address, Vec<Import>>);
 
 impl Imports {
     pub fn find(&self, address: Address) -> Option<AllocationInfo> {
@@ -127,74 +169,13 @@ impl Imports {
         own.flat_map(|import| &import.mappings).try_for_each(|&(at, bytes)| visit(at, bytes, Protection::ReadWrite))
     }
 
-    fn take(&mut self, address: Address) -> Option<Import> {
+    pub fn insert(&mut self, address: Address, import: Import) {
+        self.0.entry(address).or_default().push(import);
+    }
+
+    pub fn take(&mut self, address: Address) -> Option<Import> {
         let import = self.0.get_mut(&address)?.pop();
         self.0.retain(|_, imports| !imports.is_empty());
         import
-    }
-}
-
-impl Context {
-    /// Makes a handle to device memory, from `address` to the end of its allocation. The block must
-    /// stay allocated until every importer has closed it. An importer can also reach the blocks that
-    /// share its pages.
-    pub fn export_memory(&self, address: Address) -> Result<IpcHandle> {
-        let found = self.locate(address)?.ok_or_else(|| error!(InvalidMemory, "{address:#x} is not allocated"))?;
-        ensure!(found.kind == MemoryKind::Device, InvalidMemory, "only device memory can be shared between processes");
-        let device = &found.device;
-        let pooled = Memory::all_of(self.platform()).iter().find_map(|memory| memory.allocator.backing(address));
-        let (base, route, offer) = match pooled.unwrap_or(Backing::Plain(found.base)) {
-            Backing::Plain(base) => {
-                device.require(Capabilities::IPC, "sharing memory between processes")?;
-                // SAFETY: it is the base of a live allocation.
-                (
-                    base,
-                    Route::Plain(device.call(|driver| unsafe { driver.export_allocation(device.id(), base) })?),
-                    None,
-                )
-            }
-            Backing::Pages(mut extents) => {
-                device.require(Capabilities::EXPORTABLE_PAGES, "sharing mapped pages between processes")?;
-                extents.retain(|&(start, bytes, _)| start + bytes > address);
-                let export = |&(_, bytes, pages): &(Address, usize, RawPages)| {
-                    // SAFETY: pages under a live block are neither moved nor destroyed.
-                    Ok((device.call_virtual(|memory| unsafe { memory.export_pages(pages) })?, bytes))
-                };
-                let offer = Offer::new(extents.iter().map(export).collect::<Result<_>>()?)?;
-                (extents[0].0, Route::Pages { server: offer.server, secret: offer.secret }, Some(offer))
-            }
-        };
-        let bytes = found.base + found.bytes - address;
-        let ticket = Ticket { exporter: this_process()?, address, offset: address - base, bytes, route };
-        Ok(IpcHandle { bytes: ticket.encode(), _offer: offer })
-    }
-
-    /// Opens the memory that an [`IpcHandle`] names, on the device that it was allocated on.
-    pub fn import_memory(&self, device: &Device, handle: &[u8]) -> Result<Address> {
-        self.runtime.slot(device)?;
-        device.check_usable()?;
-        let ticket = Ticket::decode(handle)?;
-        let (pages, mappings) = Default::default();
-        let mut import =
-            Import { device: device.clone(), bytes: ticket.bytes, plain: None, pages, reservation: None, mappings };
-        // Drivers refuse a process its own tokens, and it needs none.
-        let address = if ticket.exporter == this_process()? {
-            ensure!(self.locate(ticket.address)?.is_some(), InvalidMemory, "the exported memory has been freed");
-            ticket.address
-        } else {
-            import.open(&ticket)?.saturating_add(ticket.offset)
-        };
-        self.memory.imports.lock().0.entry(address).or_default().push(import);
-        Ok(address)
-    }
-
-    /// Undoes one [`import_memory`](Self::import_memory), after waiting for all work so far.
-    ///
-    /// # Safety
-    /// Later commands do not touch the memory.
-    pub unsafe fn close_imported(&self, address: Address) -> Result<()> {
-        self.runtime.drain()?;
-        let import = self.memory.imports.lock().take(address);
-        import.map(drop).ok_or_else(|| error!(InvalidMemory, "{address:#x} is not imported memory"))
     }
 }

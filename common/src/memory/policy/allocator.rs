@@ -25,7 +25,7 @@ const BYTES_WORTH_A_WAIT: usize = 1 << 20;
 const STALL: Duration = Duration::from_secs(1);
 
 /// The work that could touch a freed block.
-pub(in crate::memory) trait Guard: Clone {
+pub(crate) trait Guard: Clone {
     fn is_complete(&self) -> bool;
     /// Whether it ends within that time. Nothing waits for later work.
     fn poll(&self, patience: Duration) -> bool;
@@ -36,7 +36,7 @@ pub(in crate::memory) trait Guard: Clone {
 /// What a free leaves to its caller.
 #[must_use]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::memory) enum Pressure {
+pub(crate) enum Pressure {
     None,
     /// It is time to [`tidy`](Allocator::tidy), if the device is idle.
     Some,
@@ -86,7 +86,7 @@ enum Shortage {
     Storage(Error),
 }
 
-pub(in crate::memory) struct Allocator<S: Storage, G> {
+pub(crate) struct Allocator<S: Storage, G> {
     pub storage: S,
     state: Mutex<State<G>>,
     /// A hint that `tidy` has something to do. It is written under the lock.

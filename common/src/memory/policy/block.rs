@@ -7,10 +7,10 @@ use super::{GRAIN, Place, UNIT};
 use crate::driver::{Address, RawPages};
 
 /// Larger blocks share no plain allocation, unless their pool says otherwise.
-pub(in crate::memory) const LARGEST_CARVED: usize = 256 << 10;
+pub(crate) const LARGEST_CARVED: usize = 256 << 10;
 
 #[derive(Clone, Copy, Debug)]
-pub(in crate::memory) struct Request {
+pub(crate) struct Request {
     pub pool: PoolId,
     pub place: Place,
     /// Not zero, and too small for any sum here to overflow.
@@ -46,7 +46,7 @@ impl Request {
 
 /// A live block.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::memory) struct Block {
+pub(crate) struct Block {
     pub pool: PoolId,
     pub place: Place,
     pub address: Address,
@@ -57,7 +57,7 @@ pub(in crate::memory) struct Block {
 }
 
 /// What lies under a block.
-pub(in crate::memory) enum Backing {
+pub(crate) enum Backing {
     /// The plain allocation with this base.
     Plain(Address),
     /// These mappings, in order.

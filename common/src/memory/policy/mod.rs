@@ -22,10 +22,10 @@ mod slabs;
 #[cfg(all(test, not(loom)))]
 mod tests;
 
-pub(super) use allocator::{Allocator, Guard, Pressure};
-pub(super) use block::{Backing, Block, LARGEST_CARVED, Request};
+pub(crate) use allocator::{Allocator, Guard, Pressure};
+pub(crate) use block::{Backing, Block, LARGEST_CARVED, Request};
 pub use pool::PoolUsage;
-pub(super) use pool::{PoolId, Rules};
+pub(crate) use pool::{PoolId, Rules};
 
 use std::time::Duration;
 
@@ -33,19 +33,19 @@ use crate::Result;
 use crate::driver::{Address, DeviceId, MemoryKind, RawPages};
 
 /// The alignment of every block and plain allocation.
-pub(super) const GRAIN: usize = 256;
+pub(crate) const GRAIN: usize = 256;
 /// The unit of block sizes. So a block is as well aligned as CUDA's own, which textures need.
 const UNIT: usize = 512;
 
 /// Where memory lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Place {
+pub(crate) struct Place {
     pub kind: MemoryKind,
     pub device: DeviceId,
 }
 
 /// The source of memory. The policy gives back only what it got, once, when no work can touch it.
-pub(super) trait Storage {
+pub(crate) trait Storage {
     /// A plain allocation. It may be slow, so no lock is held.
     fn allocate(&self, place: Place, bytes: usize) -> Result<Address>;
     /// Undoes `allocate`. No lock is held. Unless it `may_wait`, the place `frees_at_once`.

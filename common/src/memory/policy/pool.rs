@@ -15,10 +15,10 @@ const RESTING_BYTES: usize = 32 << 20;
 const LARGEST_UNROUNDED: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::memory) struct PoolId(pub usize);
+pub(crate) struct PoolId(pub usize);
 
 #[derive(Clone, Copy, Debug)]
-pub(in crate::memory) struct Rules {
+pub(crate) struct Rules {
     /// The most that the pool may take from the driver. It is rounded up to whole chunks and pages.
     pub limit: usize,
     /// The most that it caches.

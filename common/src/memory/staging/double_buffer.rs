@@ -4,14 +4,13 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::Direction;
-use crate::Result;
-use crate::device::RelaxedCapture;
-use crate::driver::{Address, Command, DeviceId, Driver, MemoryKind, RawEvent, RawStream};
+use crate::device::native::{NativeEvent, NativeStream};
+use crate::driver::{Address, Command};
+use crate::{Device, Result};
 
 /// A copy, cut into pieces that threads claim in turn. The pieces may reach the stream in any order.
 pub(super) struct Transfer<'a> {
-    pub driver: &'a dyn Driver,
-    pub stream: RawStream,
+    pub stream: &'a NativeStream,
     pub direction: Direction,
     pub to: Address,
     pub from: Address,
@@ -39,51 +38,31 @@ impl Transfer<'_> {
 }
 
 pub(super) struct DoubleBuffer {
-    device: DeviceId,
     pinned: Address,
     pub chunk_bytes: usize,
     /// Each marks the end of the device's last use of its chunk.
-    events: [RawEvent; 2],
+    events: [NativeEvent; 2],
 }
 
 impl DoubleBuffer {
-    pub fn new(driver: &dyn Driver, device: DeviceId, chunk_bytes: usize) -> Result<Self> {
-        let _relaxed = RelaxedCapture::begin(driver);
-        // SAFETY: each event destroyed here was just created, and is used nowhere.
-        let discard = |event| drop(unsafe { driver.destroy_event(event) });
-        let first = driver.create_event(device, false)?;
-        let events = [first, driver.create_event(device, false).inspect_err(|_| discard(first))?];
-        let pinned = driver.allocate(device, MemoryKind::Host, 2 * chunk_bytes);
-        Ok(Self { device, pinned: pinned.inspect_err(|_| events.into_iter().for_each(discard))?, chunk_bytes, events })
-    }
-
-    /// # Safety
-    /// `driver` made this buffer.
-    pub unsafe fn destroy(self, driver: &dyn Driver) -> Result<()> {
-        // SAFETY: the buffer owns its events and memory, and the device is done with the memory once
-        // the events have completed or failed.
-        unsafe {
-            let ended = self.events.map(|event| driver.synchronize_event(event).and(driver.destroy_event(event)));
-            ended.into_iter().fold(driver.free(self.device, MemoryKind::Host, self.pinned), Result::and)
-        }
+    pub fn new(device: &Device, chunk_bytes: usize, pin: impl Fn(usize) -> Result<Address>) -> Result<Self> {
+        let events = [NativeEvent::new(device, false)?, NativeEvent::new(device, false)?];
+        Ok(Self { pinned: pin(2 * chunk_bytes)?, chunk_bytes, events })
     }
 
     /// Moves pieces until none is left. On return it is done with the ordinary memory.
     ///
     /// # Safety
-    /// The transfer's driver made this buffer for the stream's device, and no other thread uses it.
+    /// This buffer was made for the stream's device, and no other thread uses it.
     /// Pieces fit a chunk. The ordinary memory is valid, and no unfinished command touches it; the
     /// device memory stays valid until the stream has run. After an error the caller drains the stream.
     pub unsafe fn work(&self, transfer: &Transfer<'_>) -> Result<()> {
-        let Transfer { driver, stream, to, from, .. } = *transfer;
-        let _relaxed = RelaxedCapture::begin(driver);
+        let Transfer { stream, to, from, .. } = *transfer;
         let chunk = |side: usize| self.pinned + side * self.chunk_bytes;
-        // SAFETY: the buffer's events are alive.
-        let settle = |side: usize| unsafe { driver.synchronize_event(self.events[side]) };
-        // SAFETY: the caller vouches for the stream and the device memory, and the chunk is ours.
-        let enqueue = |side: usize, to, from, bytes| unsafe {
-            driver.enqueue(stream, &Command::Copy { to, from, bytes })?;
-            driver.record_event(self.events[side], stream)
+        let settle = |side: usize| self.events[side].synchronize();
+        let enqueue = |side: usize, to, from, bytes| {
+            stream.enqueue(&Command::Copy { to, from, bytes })?;
+            stream.record(&self.events[side])
         };
         let mut side = 0;
         if transfer.direction == Direction::ToDevice {

@@ -13,8 +13,9 @@ use std::sync::atomic::AtomicUsize;
 use affinity::Affinity;
 use double_buffer::{DoubleBuffer, Transfer};
 
-use crate::driver::{Address, DeviceId, Driver, RawStream};
-use crate::{Result, ThreadPool, ensure, settings};
+use crate::device::native::NativeStream;
+use crate::driver::Address;
+use crate::{Device, Result, ThreadPool, ensure, settings};
 
 /// Pinning a byte costs about as much as six of the driver's own copies of it. So memory is pinned
 /// only up to this fraction of what has been copied, and a program never loses much by it.
@@ -26,7 +27,7 @@ const THREADS_TO_FILL_THE_BUS: usize = 12;
 const MOST_THREADS: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Direction {
+pub(crate) enum Direction {
     ToDevice,
     ToHost,
 }
@@ -44,7 +45,7 @@ pub struct Staging {
 }
 
 impl Staging {
-    pub(super) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         check_threads(self.threads).and(check_chunk(self.chunk_bytes)).map(drop)
     }
 }
@@ -60,11 +61,11 @@ fn check_chunk(bytes: usize) -> Result<usize> {
 }
 
 /// The buffers and threads that stage copies on one device's streams.
-pub(super) struct Stager {
+pub(crate) struct Stager {
     staging: Staging,
     /// Whether the number of threads is ours to choose, for each caller.
     chooses_threads: bool,
-    /// Largest first. Freeing pinned memory waits for the whole device, so they go only with the context.
+    /// Largest first. Their memory is the host pool's, and goes only with the context.
     buffers: Vec<DoubleBuffer>,
     helpers: ThreadPool,
     bytes_copied: usize,
@@ -104,7 +105,7 @@ impl Stager {
     }
 
     /// Pins what a copy has earned. Without pinned memory the driver makes the copy.
-    pub fn prepare(&mut self, driver: &dyn Driver, device: DeviceId, bytes: usize) {
+    pub fn prepare(&mut self, device: &Device, bytes: usize, pin: impl Fn(usize) -> Result<Address>) {
         let useful = self.useful_threads(bytes);
         if useful < self.fewest_threads() {
             return;
@@ -114,7 +115,7 @@ impl Stager {
         self.bytes_copied = self.bytes_copied.saturating_add(bytes);
         let wanted = useful.min(self.bytes_copied / (BYTES_COPIED_PER_BYTE_PINNED * 2 * chunk_bytes));
         while wanted >= self.fewest_threads() && self.usable_buffers() < wanted {
-            let Ok(buffer) = DoubleBuffer::new(driver, device, chunk_bytes) else {
+            let Ok(buffer) = DoubleBuffer::new(device, chunk_bytes, &pin) else {
                 self.bytes_copied = 0;
                 break;
             };
@@ -155,13 +156,12 @@ impl Stager {
     /// Makes a copy that it `can_stage`. On return the ordinary memory has been read or written.
     ///
     /// # Safety
-    /// The driver and the live stream's device are those of every `prepare`. The side that
+    /// The stream's device is that of every `prepare`. The side that
     /// `direction` names as the host's is valid ordinary memory that no unfinished command touches,
     /// and the other stays valid until the stream has run.
     pub unsafe fn copy(
         &mut self,
-        driver: &dyn Driver,
-        stream: RawStream,
+        stream: &NativeStream,
         direction: Direction,
         [to, from]: [Address; 2],
         bytes: usize,
@@ -170,8 +170,7 @@ impl Stager {
         let threads = self.useful_threads(bytes).min(self.usable_buffers()).max(1);
         let (affinity, chunk_bytes) = (Affinity::of_this_thread(), self.staging.chunk_bytes);
         let piece_bytes = (bytes / (4 * threads)).next_multiple_of(4096).max(SMALLEST_PIECE).min(chunk_bytes);
-        let transfer =
-            Transfer { driver, stream, direction, to, from, bytes, piece_bytes, claimed: AtomicUsize::new(0) };
+        let transfer = Transfer { stream, direction, to, from, bytes, piece_bytes, claimed: AtomicUsize::new(0) };
         let failure = OnceLock::new();
         self.helpers.run(threads, &|thread| {
             // A helper starts with the CPUs of whichever thread started it.
@@ -186,18 +185,7 @@ impl Stager {
         });
         let Some(error) = failure.into_inner() else { return Ok(()) };
         // A chunk may be in use with no event to say so.
-        // SAFETY: the caller vouches for the stream.
-        let _ = unsafe { driver.synchronize_stream(stream) };
+        _ = stream.synchronize();
         Err(error)
-    }
-
-    /// Gives the pinned memory back.
-    ///
-    /// # Safety
-    /// The driver is that of every `prepare`.
-    pub unsafe fn destroy(&mut self, driver: &dyn Driver) -> Result<()> {
-        // SAFETY: that driver made the buffers.
-        let outcomes: Vec<_> = self.buffers.drain(..).map(|buffer| unsafe { buffer.destroy(driver) }).collect();
-        outcomes.into_iter().collect()
     }
 }

@@ -7,6 +7,7 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::Result;
 use crate::base::sync::{Mutex, MutexGuard};
+use crate::command::operation::Traffic;
 use crate::correlation::Call;
 use crate::stream::{Position, Stream, StreamKind, StreamPool};
 
@@ -17,13 +18,6 @@ const MOST_EXPOSED: usize = 4;
 
 /// The positions that a command waits for.
 pub(super) type Dependencies<'a> = SmallVec<[Cow<'a, Position>; 8]>;
-
-/// Which of the device's engines a command occupies.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Traffic {
-    Compute,
-    Transfer,
-}
 
 pub(super) enum Lanes {
     InOrder(Arc<Stream>),
@@ -77,6 +71,11 @@ impl Lanes {
                 spread.choice.lock().streams.iter().flatten().map(|it| it.stream.clone()).collect()
             }
         }
+    }
+
+    /// Waits for every stream, even if one fails: on a lost device the others may still be running.
+    pub(super) fn finish(&self) -> Result<()> {
+        self.streams().iter().map(Stream::finish).fold(Ok(()), Result::and)
     }
 
     /// Chooses a command's stream, and adds the standing barrier to its dependencies.

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::sync::{Arc, Weak};
 
-use super::policy::{PoolId, Rules};
-use super::tuning::{CHUNK_BYTES, Tuning};
-use super::{MOST_BYTES, Memory, PoolUsage};
+use super::ContextState;
 use crate::driver::{DeviceId, MemoryKind};
 use crate::handle::{Handle, Object};
+use crate::memory::MOST_BYTES;
+use crate::memory::policy::{PoolId, PoolUsage, Rules};
+use crate::memory::tuning::{CHUNK_BYTES, Tuning};
 use crate::{Context, Device, Result, ensure, error, lifecycle};
 
 /// How a new [`Pool`] behaves.
@@ -46,15 +47,15 @@ impl Object for PoolObject {
 pub(super) struct PoolCore {
     pub id: PoolId,
     pub zeroed: bool,
-    memory: Weak<Memory>,
+    state: Weak<ContextState>,
 }
 
 impl Drop for PoolCore {
     fn drop(&mut self) {
         // A default pool goes only after its memory has.
-        if let Some(memory) = self.memory.upgrade() {
-            memory.allocator.close_pool(self.id);
-            memory.note_wait();
+        if let Some(state) = self.state.upgrade() {
+            state.allocator.close_pool(self.id);
+            state.note_wait();
         }
     }
 }
@@ -74,6 +75,17 @@ impl Directory {
 
     pub fn current(&self, device: &Device) -> Option<Arc<PoolCore>> {
         self.current.get(&device.id()).cloned()
+    }
+
+    pub fn set_current(&mut self, device: &Device, pool: Arc<PoolCore>) {
+        self.current.insert(device.id(), pool);
+    }
+
+    /// The handle of a device's default pool, which is made at the first call.
+    pub fn default_pool(&mut self, context: &Context, device: &Device) -> Result<Pool> {
+        let id = context.state.on(device)?.default_pool(MemoryKind::Device);
+        let pool = self.defaults.get(&device.id()).cloned().unwrap_or_else(|| Pool::listed(self, context, id, None));
+        Ok(self.defaults.entry(device.id()).or_insert(pool).clone())
     }
 }
 
@@ -96,7 +108,7 @@ impl Pool {
         ensure!(smallest <= MOST_BYTES, InvalidValue, "no allocation can have {smallest} bytes");
         let usual = Tuning::get().rules(&context.devices()[0], MemoryKind::Device);
         let chunk_bytes = smallest.next_multiple_of(CHUNK_BYTES);
-        let id = context.memory.allocator.add_pool(Rules {
+        let id = context.state.allocator.add_pool(Rules {
             limit: options.limit.unwrap_or(usual.limit),
             keep: options.release_threshold.unwrap_or(usual.keep),
             largest_pooled: options.largest_pooled.unwrap_or(usize::MAX).min(usual.largest_pooled),
@@ -105,14 +117,14 @@ impl Pool {
             largest_carved: if options.smallest_allocation > 0 { chunk_bytes } else { usual.largest_carved },
             is_paged: is_paged || usual.is_paged,
         });
-        Ok(Self::listed(&mut context.memory.pools.lock(), context, id, Some(options)))
+        Ok(Self::listed(&mut context.state.pools.lock(), context, id, Some(options)))
     }
 
     /// A default pool has no options.
     fn listed(directory: &mut Directory, context: &Context, id: PoolId, options: Option<PoolOptions>) -> Self {
         let zeroed = options.is_some_and(|options| options.zeroed);
         let pool = Self::wrap(PoolObject {
-            core: Arc::new(PoolCore { id, zeroed, memory: Arc::downgrade(&context.memory) }),
+            core: Arc::new(PoolCore { id, zeroed, state: Arc::downgrade(&context.state) }),
             context_handle: context.as_raw() as usize,
             _context: options.map(|_| context.clone()),
         });
@@ -127,55 +139,55 @@ impl Pool {
 
     /// How much it holds.
     pub fn usage(&self) -> Result<PoolUsage> {
-        Ok(self.memory()?.allocator.usage(self.core.id))
+        Ok(self.state()?.allocator.usage(self.core.id))
     }
 
     /// Starts [`PoolUsage::reserved_peak`] afresh.
     pub fn reset_reserved_peak(&self) -> Result<()> {
-        self.memory()?.allocator.change_usage(self.core.id, |usage| usage.reserved_peak = usage.reserved);
+        self.state()?.allocator.change_usage(self.core.id, |usage| usage.reserved_peak = usage.reserved);
         Ok(())
     }
 
     /// Starts [`PoolUsage::used_peak`] afresh.
     pub fn reset_used_peak(&self) -> Result<()> {
-        self.memory()?.allocator.change_usage(self.core.id, |usage| usage.used_peak = usage.used);
+        self.state()?.allocator.change_usage(self.core.id, |usage| usage.used_peak = usage.used);
         Ok(())
     }
 
     /// The most that it takes from the driver.
     pub fn limit(&self) -> Result<Option<usize>> {
-        Ok(Some(self.memory()?.allocator.rules(self.core.id).limit).filter(|&limit| limit != usize::MAX))
+        Ok(Some(self.state()?.allocator.rules(self.core.id).limit).filter(|&limit| limit != usize::MAX))
     }
 
     /// The most unused memory that it keeps.
     pub fn release_threshold(&self) -> Result<usize> {
-        Ok(self.memory()?.allocator.rules(self.core.id).keep)
+        Ok(self.state()?.allocator.rules(self.core.id).keep)
     }
 
     /// Sets the most unused memory that it keeps. More goes back when the context is next found idle.
     pub fn set_release_threshold(&self, bytes: usize) -> Result<()> {
-        let memory = self.memory()?;
-        memory.allocator.set_keep(self.core.id, bytes);
-        memory.note_wait();
+        let state = self.state()?;
+        state.allocator.set_keep(self.core.id, bytes);
+        state.note_wait();
         Ok(())
     }
 
     /// Gives unused memory back to the driver, leaving at least `least_reserved` bytes reserved.
     /// It may wait for running work.
     pub fn trim(&self, least_reserved: usize) -> Result<()> {
-        let memory = self.memory()?;
-        memory.clear_quarantine();
-        memory.allocator.trim(self.core.id, least_reserved);
+        let state = self.state()?;
+        state.clear_quarantine();
+        state.allocator.trim(self.core.id, least_reserved);
         Ok(())
     }
 
-    fn memory(&self) -> Result<Arc<Memory>> {
+    fn state(&self) -> Result<Arc<ContextState>> {
         lifecycle::check_not_forked()?;
-        self.core.memory.upgrade().ok_or_else(|| error!(InvalidContext, "the default pool's context was released"))
+        self.core.state.upgrade().ok_or_else(|| error!(InvalidContext, "the default pool's context was released"))
     }
 
-    pub(super) fn core_in(&self, context: &Context) -> Result<&Arc<PoolCore>> {
-        let is_own = self.core.memory.as_ptr() == Arc::as_ptr(&context.memory);
+    pub(super) fn core_in(&self, context: &ContextState) -> Result<&Arc<PoolCore>> {
+        let is_own = std::ptr::eq(self.core.state.as_ptr(), context);
         ensure!(is_own, InvalidContext, "the pool belongs to another context");
         Ok(&self.core)
     }
@@ -183,39 +195,10 @@ impl Pool {
 
 impl Drop for PoolObject {
     fn drop(&mut self) {
-        if let Some(memory) = self.core.memory.upgrade() {
-            let mut directory = memory.pools.lock();
+        if let Some(state) = self.core.state.upgrade() {
+            let mut directory = state.pools.lock();
             directory.handles.remove(&self.core.id);
             directory.current.retain(|_, current| !Arc::ptr_eq(current, &self.core));
         }
-    }
-}
-
-impl Context {
-    /// The pool that a device's memory comes from when none is named. It does not keep the context alive.
-    pub fn default_pool(&self, device: &Device) -> Result<Pool> {
-        lifecycle::check_not_forked()?;
-        let id = self.memory.default_pools[self.runtime.slot(device)?][0];
-        let mut directory = self.memory.pools.lock();
-        let pool = directory.defaults.get(&device.id()).cloned();
-        let pool = pool.unwrap_or_else(|| Pool::listed(&mut directory, self, id, None));
-        Ok(directory.defaults.entry(device.id()).or_insert(pool).clone())
-    }
-
-    /// Makes a pool the one that [`Queue::allocate`](crate::Queue::allocate) takes a device's memory
-    /// from when none is named, until it is released.
-    pub fn set_current_pool(&self, device: &Device, pool: &Pool) -> Result<()> {
-        lifecycle::check_not_forked()?;
-        self.runtime.slot(device)?;
-        let core = pool.core_in(self)?.clone();
-        self.memory.pools.lock().current.insert(device.id(), core);
-        Ok(())
-    }
-
-    /// The [`as_raw`](Handle::as_raw) of the device's current pool.
-    pub fn current_pool(&self, device: &Device) -> Result<*mut c_void> {
-        let default = self.default_pool(device)?;
-        let directory = self.memory.pools.lock();
-        Ok(directory.current.get(&device.id()).map_or(default.as_raw(), |current| directory.handle_of(current.id)))
     }
 }
