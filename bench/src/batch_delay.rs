@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use urox_common::driver::{Backend, Capabilities, MemoryKind};
 use urox_common::{Allocation, Argument, Arguments, Context, Device, Kernel, KernelLaunch, Metadata, NdRange};
-use urox_common::{Operation, Order, Program, Queue, QueueFlags};
+use urox_common::{Operation, Program, Queue, QueueFlags, SubmitOptions};
 
 use crate::model::{PTX, SOURCE};
 
@@ -46,7 +46,7 @@ pub fn run(device: &Device) -> Result<()> {
                 for _ in 0..BURST {
                     start = Instant::now();
                     // SAFETY: the kernel adds to that word alone.
-                    unsafe { queue.submit(&Operation::Launch(&launch), Order::default()) }?;
+                    unsafe { queue.submit(&Operation::Launch(&launch), SubmitOptions::default()) }?;
                 }
                 while count.load(Ordering::SeqCst) != BURST {
                     ensure!(start.elapsed() < Duration::from_secs(5), "a launch was never sent");

@@ -4,38 +4,48 @@
 //! Every object is a counted [`Handle`](handle::Handle), and keeps its parents alive. The way of a
 //! command is [`Queue::submit`], which lowers an [`Operation`] to the driver's
 //! [`Command`](driver::Command)s and writes them to a stream.
-
-mod base;
-
-pub mod trace;
-
-pub mod driver;
-
-mod device;
-
-mod stream;
-
-mod memory;
-
-mod context;
-
-mod program;
-
-mod command;
+//!
+//! # Layers
+//!
+//! A layer uses only those above it, and `tests/layers.rs` holds that.
+//!
+//! | Layer | Has |
+//! |---|---|
+//! | `base` | counting, handles, errors, logging, settings, locks, threads, and the tracer's intake |
+//! | `trace` | the collector, its file and the summary |
+//! | `driver` | the traits that an adapter implements, and a kit for doing so |
+//! | `device` | platforms, devices, clocks, the kernel cache, and the owners of native objects |
+//! | `stream` | positions, fences, batches, the replay cache, and waits for the whole device |
+//! | `memory` | the allocator, virtual memory, IPC and staging |
+//! | `context` | contexts, their state on each device, and pools |
+//! | `program` | device code and its builds |
+//! | `command` | operations, the kernels and buffers that they name, and their way to a stream |
+//! | `api` | queues, events and graphs |
 
 mod api;
+mod base;
+mod command;
+mod context;
+mod device;
+pub mod driver;
+mod memory;
+mod program;
+mod stream;
+pub mod trace;
 
 #[cfg(all(test, loom))]
 mod models;
 
 pub use api::event::{Event, EventObject, Status};
 pub use api::graph::{Executable, ExecutableObject, Graph, GraphObject, LaunchUpdate, Placement, SyncPoint};
-pub use api::queue::{Order, Queue, QueueFlags, QueueObject};
+pub use api::queue::{Queue, QueueFlags, QueueObject, SubmitOptions};
 pub use base::error::{Error, ErrorKind, Result};
 pub use base::ref_count::{RefCount, Released};
 #[doc(hidden)]
 pub use base::thread_pool::ThreadPool;
-pub use base::{correlation, handle, lifecycle, log, settings};
+#[doc(hidden)]
+pub use base::{correlation, lifecycle, settings};
+pub use base::{handle, log};
 pub use command::buffer::{Access, Buffer, BufferObject, BufferOptions, MapAccess};
 pub use command::kernel::{Argument, Arguments, Kernel, KernelLaunch, KernelObject, NdRange, StoredArguments};
 pub use command::operation::{Operation, Place, Region};
@@ -51,3 +61,7 @@ pub use memory::policy::PoolUsage;
 pub use memory::staging::Staging;
 pub use program::{BuildInfo, BuildStatus, KernelLimits, Metadata, Program, ProgramObject};
 pub use stream::{BatchCounts, FILL_KERNELS, Times};
+
+/// The released name of [`SubmitOptions`].
+#[deprecated(note = "it is now `SubmitOptions`")]
+pub type Order<'a> = SubmitOptions<'a>;

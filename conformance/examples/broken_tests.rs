@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use urox_common::driver::MemoryKind;
-use urox_common::{Argument, Error, ErrorKind, Order};
+use urox_common::{Argument, Error, ErrorKind, SubmitOptions};
 use urox_conformance::{Adapter, Fixture, Outcome, Test, skip};
 
 fn passes(t: &Fixture) -> Outcome {
@@ -28,7 +28,8 @@ fn leaks_a_native_object(t: &Fixture) -> Outcome {
 /// The word after the block is in the same page, so only a checker can tell.
 fn overruns_a_block(t: &Fixture) -> Outcome {
     let (iota, block) = (t.kernel("iota")?, t.block(MemoryKind::Device, 40)?);
-    Ok(t.launch(&t.queue, &iota, 11, &[block.argument(), Argument::Value(&[0; 4])], Order::blocking()).map(drop)?)
+    Ok(t.launch(&t.queue, &iota, 11, &[block.argument(), Argument::Value(&[0; 4])], SubmitOptions::blocking())
+        .map(drop)?)
 }
 
 fn main() -> std::process::ExitCode {

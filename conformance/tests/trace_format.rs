@@ -7,8 +7,8 @@ use serde_json::Value;
 use urox_common::driver::MemoryKind;
 use urox_common::trace::{self, Summary};
 use urox_common::{
-    Allocation, Argument, Arguments, Context, ErrorKind, Kernel, KernelLaunch, NdRange, Operation, Order, Place,
-    Platform, Program, Queue, QueueFlags, Result,
+    Allocation, Argument, Arguments, Context, ErrorKind, Kernel, KernelLaunch, NdRange, Operation, Place, Platform,
+    Program, Queue, QueueFlags, Result, SubmitOptions,
 };
 
 const ODD_NAME: &str = "say \"hi\"\n\\ \u{1b}[2J é";
@@ -34,16 +34,16 @@ fn record(path: &std::path::Path) -> Result<()> {
     let (to, from) = (Place::Address(block), Place::Address(host.as_ptr() as usize));
     // SAFETY: everything stays within the two arrays, which outlive the queue's work.
     unsafe {
-        queue.submit(&Operation::Fill { to, pattern: &[0], bytes: 256 }, Order::default())?;
-        queue.submit(&Operation::Copy { to, from, bytes: 256 }, Order::default())?;
+        queue.submit(&Operation::Fill { to, pattern: &[0], bytes: 256 }, SubmitOptions::default())?;
+        queue.submit(&Operation::Copy { to, from, bytes: 256 }, SubmitOptions::default())?;
         for kernel in &kernels {
             let arguments = [Argument::Pointer(block)];
             let launch = KernelLaunch::new(kernel, NdRange::linear(1), Arguments::List(&arguments));
-            queue.submit(&Operation::Launch(&launch), Order::default())?;
+            queue.submit(&Operation::Launch(&launch), SubmitOptions::default())?;
         }
-        queue.submit(&Operation::Copy { to, from, bytes: 257 }, Order::default()).unwrap_err();
+        queue.submit(&Operation::Copy { to, from, bytes: 257 }, SubmitOptions::default()).unwrap_err();
     }
-    queue.barrier(Order::blocking())?;
+    queue.barrier(SubmitOptions::blocking())?;
     assert_eq!(trace::stop(10 * trace::DEFAULT_DEADLINE).map(|report| report.commands), Some(5));
     Ok(())
 }

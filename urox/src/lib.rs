@@ -52,11 +52,25 @@ pub use program::{Kernel, Program};
 pub use queue::Queue;
 pub use scope::{Scope, scope};
 pub use transfer::{HostMemory, Refused, Transfer};
-/// The untyped core beneath this crate, and the [`Driver`](raw::driver::Driver) trait.
-pub use urox_common as raw;
 pub use urox_common::driver::{Capabilities, DeviceInfo, FunctionInfo, MemoryUse, PlatformInfo};
 pub use urox_common::trace;
 pub use urox_common::{Error, ErrorKind, PoolOptions, PoolUsage, QueueFlags, Result, Times};
+
+/// The untyped core beneath this crate, and the [`Driver`](raw::driver::Driver) trait.
+pub mod raw {
+    pub use urox_common::*;
+
+    macro_rules! plumbing {
+        ($($name:ident),+) => {$(
+            #[doc(hidden)]
+            #[deprecated(note = "this is plumbing for adapters, which take it from `urox-common`")]
+            pub mod $name {
+                pub use urox_common::$name::*;
+            }
+        )+};
+    }
+    plumbing!(correlation, lifecycle, settings);
+}
 
 /// Runs the manual's example.
 #[cfg(doctest)]

@@ -4,7 +4,7 @@
 use std::fmt;
 
 use smallvec::SmallVec;
-use urox_common::{self as raw, Operation, Order, Place, Result, ensure};
+use urox_common::{self as raw, Operation, Place, Result, SubmitOptions, ensure};
 
 use crate::arguments::List;
 use crate::{Adapter, Any, Arguments, Buffer, Device, Event, Grid, Kernel, Pod, QueueFlags};
@@ -88,7 +88,8 @@ impl<A: Adapter> Queue<A> {
         arguments: impl Arguments<A>,
     ) -> Result<()> {
         // SAFETY: the caller vouches for the kernel.
-        unsafe { self.submit_launch(kernel, grid.into(), &arguments, Order { event: false, ..self.order() }) }.map(drop)
+        unsafe { self.submit_launch(kernel, grid.into(), &arguments, SubmitOptions { event: false, ..self.order() }) }
+            .map(drop)
     }
 
     #[inline]
@@ -97,7 +98,7 @@ impl<A: Adapter> Queue<A> {
         kernel: &Kernel<A>,
         grid: Grid,
         arguments: &impl Arguments<A>,
-        order: Order<'_>,
+        order: SubmitOptions<'_>,
     ) -> Result<Option<raw::Event>> {
         let mut list = List::new(self.device);
         arguments.add_all(&mut list)?;
@@ -169,8 +170,8 @@ impl<A: Adapter> Queue<A> {
     }
 
     #[inline]
-    pub(crate) fn order(&self) -> Order<'_> {
-        Order::after(&self.after)
+    pub(crate) fn order(&self) -> SubmitOptions<'_> {
+        SubmitOptions::after(&self.after)
     }
 }
 

@@ -6,7 +6,7 @@ use std::pin::Pin;
 use std::time::Duration;
 use std::{fmt, mem};
 
-use urox_common::{self as raw, Error, ErrorKind, Operation, Order, Place, Result, ensure, error, log};
+use urox_common::{self as raw, Error, ErrorKind, Operation, Place, Result, SubmitOptions, ensure, error, log};
 
 use crate::{Adapter, Any, Buffer, Event, HostBuffer, Pod, Queue};
 
@@ -52,7 +52,7 @@ impl<A: Adapter> Queue<A> {
         &self,
         buffer: &Buffer<T, A>,
         host: Host<'_, T>,
-        order: Order<'_>,
+        order: SubmitOptions<'_>,
     ) -> Result<Option<raw::Event>> {
         self.device().check_adapter(buffer.device(), "buffer")?;
         let device = (buffer.address(), buffer.len());
@@ -70,7 +70,7 @@ impl<A: Adapter> Queue<A> {
 
     fn exchange_now<T: Pod>(&self, buffer: &Buffer<T, A>, host: Host<'_, T>) -> Result<()> {
         // SAFETY: the copy ends within the call.
-        unsafe { self.exchange(buffer, host, Order { event: false, blocking: true, ..self.order() }) }.map(drop)
+        unsafe { self.exchange(buffer, host, SubmitOptions { event: false, blocking: true, ..self.order() }) }.map(drop)
     }
 
     /// Copies values into a buffer of their length, and waits.

@@ -228,12 +228,12 @@ fn ieee() -> c::DeviceFpCapabilityFlags {
 }
 
 fn orders(device: &Device) -> c::MemoryOrderCapabilityFlags {
-    use c::MemoryOrderCapabilityFlags as Order;
-    Order::RELAXED
-        | Order::ACQUIRE
-        | Order::RELEASE
-        | Order::ACQ_REL
-        | Order::SEQ_CST.when(device.has(Can::ORDERED_ATOMICS))
+    use c::MemoryOrderCapabilityFlags as SubmitOptions;
+    SubmitOptions::RELAXED
+        | SubmitOptions::ACQUIRE
+        | SubmitOptions::RELEASE
+        | SubmitOptions::ACQ_REL
+        | SubmitOptions::SEQ_CST.when(device.has(Can::ORDERED_ATOMICS))
 }
 
 fn scopes(device: &Device) -> c::MemoryScopeCapabilityFlags {

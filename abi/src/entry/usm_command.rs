@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use urox_common::driver::Advice;
-use urox_common::{Device, Operation, Order, Place, Program, Queue, Region};
+use urox_common::{Device, Operation, Place, Program, Queue, Region, SubmitOptions};
 
 use super::command::submit;
 use crate::c::{self, Command, UsmAdviceFlags as Hint};
@@ -120,7 +120,8 @@ pub(crate) fn write_global(
         && device_globals::is_set_up(offset, bytes, variable_bytes)
     {
         // SAFETY: the caller vouches for the source.
-        if let Some(event) = unsafe { queue.submit(&copy, Order { event: true, label: label.0, ..Order::default() }) }?
+        if let Some(event) =
+            unsafe { queue.submit(&copy, SubmitOptions { event: true, label: label.0, ..SubmitOptions::default() }) }?
         {
             out.set(lend(&event));
             device_globals::add(event);

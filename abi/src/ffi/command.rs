@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use urox_common::driver::Address;
 use urox_common::{
-    Access, Argument, Arguments, Buffer, Event, Kernel, NdRange, Order, Ownership, Place, Queue, Region, Status,
+    Access, Argument, Arguments, Buffer, Event, Kernel, NdRange, Ownership, Place, Queue, Region, Status, SubmitOptions,
 };
 
 use super::{At, Extensible, Flags, FromC, Out, borrow_list, slice};
@@ -71,7 +71,7 @@ impl<'a> Events<'a> {
         self,
         queue: &Queue,
         command: c::Command,
-        submit: impl FnOnce(Order<'_>) -> urox_common::Result<Option<Event>>,
+        submit: impl FnOnce(SubmitOptions<'_>) -> urox_common::Result<Option<Event>>,
     ) -> Result {
         let adopted: Vec<Event>;
         let mut after = self.after;
@@ -87,9 +87,10 @@ impl<'a> Events<'a> {
     pub fn run(
         self,
         command: c::Command,
-        submit: impl FnOnce(Order<'a>) -> urox_common::Result<Option<Event>>,
+        submit: impl FnOnce(SubmitOptions<'a>) -> urox_common::Result<Option<Event>>,
     ) -> Result {
-        let order = Order { after: self.after, event: self.event.is_some(), blocking: self.blocking, label: command.0 };
+        let order =
+            SubmitOptions { after: self.after, event: self.event.is_some(), blocking: self.blocking, label: command.0 };
         match (submit(order)?, self.event) {
             (Some(event), Some(out)) => out.give(event),
             _ => Ok(()),

@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use urox_common::driver::{Address, MemoryKind};
-use urox_common::{Allocation, Context, Device, Order, Queue, QueueFlags, Result, ensure};
+use urox_common::{Allocation, Context, Device, Queue, QueueFlags, Result, SubmitOptions, ensure};
 
 use super::{Target, median, seconds, seconds_each, size_text};
 
@@ -48,9 +48,9 @@ fn warm_pairs(device: &Device) -> Result<()> {
     for (kind, bytes) in on_device.into_iter().chain([(MemoryKind::Host, MIB), (MemoryKind::Shared, MIB)]) {
         let ours = seconds_each(20_000, || arena.free(arena.allocate(kind, bytes)?))?;
         let ordered = seconds_each(5_000, || {
-            let (address, _) = queue.allocate(Allocation::new(kind, bytes), Order::default())?;
+            let (address, _) = queue.allocate(Allocation::new(kind, bytes), SubmitOptions::default())?;
             // SAFETY: nothing uses the block.
-            unsafe { queue.free(address, Order::default()) }.map(drop)
+            unsafe { queue.free(address, SubmitOptions::default()) }.map(drop)
         })?;
         queue.finish()?;
         let theirs = seconds_each(20, || driver_pair(device, kind, bytes))?;

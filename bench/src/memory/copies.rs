@@ -3,7 +3,9 @@
 
 use urox_common::driver::{Address, MemoryKind};
 use urox_common::settings::parse_size;
-use urox_common::{Allocation, Context, Device, Operation, Order, Place, Queue, QueueFlags, Result, Staging, ensure};
+use urox_common::{
+    Allocation, Context, Device, Operation, Place, Queue, QueueFlags, Result, Staging, SubmitOptions, ensure,
+};
 
 use super::{Target, median, seconds, size_text};
 
@@ -47,7 +49,8 @@ impl Rig {
         let ends = [self.memory, host.as_mut_ptr() as Address].map(Place::Address);
         let [to, from] = if to_device { ends } else { [ends[1], ends[0]] };
         // SAFETY: the copy ends within this call, and the device memory is large enough or it is refused.
-        unsafe { self.queue.submit(&Operation::Copy { to, from, bytes: host.len() }, Order::blocking()) }.map(drop)
+        unsafe { self.queue.submit(&Operation::Copy { to, from, bytes: host.len() }, SubmitOptions::blocking()) }
+            .map(drop)
     }
 
     /// Copies until the settings' whole staging memory must have been pinned, then checks a round trip.

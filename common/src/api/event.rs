@@ -112,7 +112,7 @@ impl Event {
         }
     }
 
-    /// The [`Order::label`](crate::Order::label) of its command, if it has one.
+    /// The [`SubmitOptions::label`](crate::SubmitOptions::label) of its command, if it has one.
     pub fn label(&self) -> Option<u32> {
         match &self.0 {
             Origin::Recorded { label, .. } => Some(*label),
@@ -186,7 +186,7 @@ impl Event {
             callback(Ok(()));
             return Ok(());
         };
-        callbacks::watch(position.into_owned(), self.context().clone(), Box::new(callback))
+        callbacks::register(position.into_owned(), self.context().clone(), Box::new(callback))
     }
 
     /// `None` for a reusable event that has not been signalled, and for a recorded command's.

@@ -63,7 +63,7 @@ pub fn at_exit(hook: fn()) {
     EXIT_HOOKS.lock().push(hook);
 }
 
-/// Starts a thread of ours. It calls the driver only while it holds an [`AtWork`].
+/// Starts a thread of ours. It calls the driver only while it holds an [`ExitGuard`].
 pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<()> {
     let started = Builder::new().name(format!("urox-{name}")).stack_size(STACK_BYTES).spawn(body);
     #[cfg(all(test, loom))]
@@ -73,9 +73,13 @@ pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<()> {
 
 /// Holds exit back, briefly, while a thread of ours is in the driver.
 #[derive(Debug)]
-pub struct AtWork(());
+pub struct ExitGuard(());
 
-impl AtWork {
+/// The released name of [`ExitGuard`].
+#[deprecated(note = "it is now `ExitGuard`")]
+pub type AtWork = ExitGuard;
+
+impl ExitGuard {
     /// `None` once the process is exiting: the thread should then end.
     pub fn begin() -> Option<Self> {
         AT_WORK.fetch_add(1, Ordering::SeqCst);
@@ -84,7 +88,7 @@ impl AtWork {
     }
 }
 
-impl Drop for AtWork {
+impl Drop for ExitGuard {
     fn drop(&mut self) {
         AT_WORK.fetch_sub(1, Ordering::SeqCst);
     }

@@ -122,11 +122,11 @@ macro_rules! lazy {
 }
 pub(crate) use lazy;
 
-/// Asks until the answer is yes, ever more slowly. False if `patience` ran out first.
-pub(crate) fn poll(patience: Duration, mut is_done: impl FnMut() -> bool) -> bool {
+/// Asks until the answer is yes, ever more slowly. False if `timeout` ran out first.
+pub(crate) fn poll(timeout: Duration, mut is_done: impl FnMut() -> bool) -> bool {
     let start = std::time::Instant::now();
     while !is_done() {
-        if start.elapsed() >= patience {
+        if start.elapsed() >= timeout {
             return false;
         }
         match cfg!(loom) {

@@ -61,10 +61,10 @@ impl<T: Send + 'static> Worker<T> {
     }
 
     /// The same for a thread with nothing to do. On `None` it must end.
-    pub(crate) fn receive_or_end(&self, patience: Duration) -> Option<Vec<T>> {
+    pub(crate) fn receive_or_end(&self, timeout: Duration) -> Option<Vec<T>> {
         let mut inbox = self.inbox.lock();
-        if inbox.items.is_empty() && !patience.is_zero() {
-            inbox = self.arrived.pause(inbox, patience);
+        if inbox.items.is_empty() && !timeout.is_zero() {
+            inbox = self.arrived.pause(inbox, timeout);
         }
         inbox.has_thread = !inbox.items.is_empty();
         inbox.has_thread.then(|| inbox.items.drain(..).collect())

@@ -151,7 +151,7 @@ impl Sink for Submission<'_> {
         self.target
     }
 
-    fn place(&mut self, range: &BufferRange, access: Access) -> Result<Address> {
+    fn address_of(&mut self, range: &BufferRange, access: Access) -> Result<Address> {
         range.bring_to(self, access)
     }
 

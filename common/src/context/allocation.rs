@@ -11,7 +11,7 @@ use crate::correlation::Call;
 use crate::device::{Reclaim, describe};
 use crate::driver::{Address, Advice, AllocationInfo, Capabilities, Command, Fill, MemoryKind};
 use crate::memory::MOST_BYTES;
-use crate::memory::policy::{Block, Place, PoolId, Pressure, Request};
+use crate::memory::policy::{Block, Location, PoolId, Pressure, Request};
 use crate::memory::quarantine::Quarantine;
 use crate::stream::Fence;
 use crate::{Device, Result, ensure, error, lifecycle};
@@ -88,7 +88,7 @@ impl ContextState {
         let request = self.request(device, allocation, pool.as_ref().map(|pool| pool.id))?;
         let (address, earlier_use) = match self.allocator.reuse(&request, queue) {
             Some((address, quarantine)) => {
-                self.trace_pool(request.pool, request.place);
+                self.trace_pool(request.pool, request.location);
                 (address, quarantine.fence)
             }
             None => (self.serve(&request)?, Fence::default()),
@@ -126,10 +126,10 @@ impl ContextState {
     }
 
     fn locate_own(&self, address: Address) -> Option<PointerInfo> {
-        let Some(Block { place, address: base, bytes, pool, .. }) = self.allocator.find(address) else {
+        let Some(Block { location, address: base, bytes, pool, .. }) = self.allocator.find(address) else {
             return self.imports.lock().find(address).map(|found| self.describe(found));
         };
-        let found = self.describe(AllocationInfo { kind: place.kind, device: place.device, base, bytes });
+        let found = self.describe(AllocationInfo { kind: location.kind, device: location.device, base, bytes });
         (address - base < bytes).then(|| PointerInfo { pool: self.pools.lock().handle_of(pool), ..found })
     }
 
@@ -168,20 +168,20 @@ impl ContextState {
             MemoryKind::Shared => device.require(Capabilities::SHARED_MEMORY, "shared memory")?,
         }
         let pool = pool.unwrap_or(own.default_pool(kind));
-        Ok(Request { pool, place: Place { kind, device: device.id() }, bytes, alignment })
+        Ok(Request { pool, location: Location { kind, device: device.id() }, bytes, alignment })
     }
 
     fn serve(&self, request: &Request) -> Result<Address> {
-        let device = self.allocator.storage.device(request.place.device);
+        let device = self.allocator.storage.device(request.location.device);
         let reclaim = |amount: Reclaim| {
             let could_fit = self.could_fit(device, request);
             if could_fit {
-                device.reclaim(request.place.kind, amount, Duration::MAX);
+                device.reclaim(request.location.kind, amount, Duration::MAX);
             }
             could_fit
         };
         let address = self.allocator.allocate(request, || self.fence().is_complete(), reclaim)?;
-        self.trace_pool(request.pool, request.place);
+        self.trace_pool(request.pool, request.location);
         Ok(address)
     }
 
@@ -191,17 +191,17 @@ impl ContextState {
         let Ok(memory_use) = device.call(|driver| driver.memory_use(device.id())) else { return true };
         let kinds = if device.has(Capabilities::INTEGRATED) { &KINDS[..] } else { &[MemoryKind::Device] };
         let cached = |state: &Arc<Self>| -> usize {
-            kinds.iter().map(|&kind| state.allocator.cached(Place { kind, ..request.place })).sum()
+            kinds.iter().map(|&kind| state.allocator.cached(Location { kind, ..request.location })).sum()
         };
         let spare: usize = self.siblings().iter().map(cached).sum();
-        !kinds.contains(&request.place.kind) || request.bytes as u64 <= memory_use.free + spare as u64
+        !kinds.contains(&request.location.kind) || request.bytes as u64 <= memory_use.free + spare as u64
     }
 
     #[inline]
-    fn trace_pool(&self, pool: PoolId, place: Place) {
+    fn trace_pool(&self, pool: PoolId, location: Location) {
         if intake::is_enabled() {
-            let (device, usage) = (self.allocator.storage.device(place.device), self.allocator.usage(pool));
-            describe::pool_use(device, place.kind, [self.id, pool.0], usage.used, usage.reserved);
+            let (device, usage) = (self.allocator.storage.device(location.device), self.allocator.usage(pool));
+            describe::pool_use(device, location.kind, [self.id, pool.0], usage.used, usage.reserved);
         }
     }
 
@@ -228,7 +228,7 @@ impl ContextState {
             self.clear_advice(block);
         }
         let pressure = self.allocator.free(block.address, quarantine, queue)?;
-        self.trace_pool(block.pool, block.place);
+        self.trace_pool(block.pool, block.location);
         pressure.ok_or_else(|| error!(InvalidMemory, "{:#x} is not allocated: was it freed already?", block.address))
     }
 
@@ -278,7 +278,7 @@ impl ContextState {
     /// The kind of memory at an address; `None` for ordinary host memory.
     pub(crate) fn kind_of(&self, asking: &Device, address: Address) -> Result<Option<MemoryKind>> {
         match self.allocator.find(address) {
-            Some(block) => Ok(Some(block.place.kind)),
+            Some(block) => Ok(Some(block.location.kind)),
             None => Ok(self.ask_driver(asking, address)?.map(|found| found.kind)),
         }
     }
@@ -297,12 +297,12 @@ impl ContextState {
         advice.iter().try_for_each(|&advice| device.call(|driver| driver.advise(device.id(), address, bytes, advice)))
     }
 
-    fn clear_advice(&self, &Block { place, address, bytes, .. }: &Block) {
+    fn clear_advice(&self, &Block { location, address, bytes, .. }: &Block) {
         let users = self.devices.iter().map(|device| Some(device.id())).chain([None]);
         let undoing = [Advice::ReadMostly(false), Advice::ClearPreferredLocation];
         for advice in undoing.into_iter().chain(users.map(|user| Advice::AccessedBy(user, false))) {
-            let device = self.allocator.storage.device(place.device);
-            device.clean_up(|driver| driver.advise(place.device, address, bytes, advice));
+            let device = self.allocator.storage.device(location.device);
+            device.clean_up(|driver| driver.advise(location.device, address, bytes, advice));
         }
     }
 }

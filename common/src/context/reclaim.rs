@@ -12,8 +12,8 @@ use super::ContextState;
 use crate::base::sync::atomic::Ordering;
 use crate::device::{DeviceUser, Reclaim};
 use crate::driver::{Address, MemoryKind, Protection};
-use crate::lifecycle::{self, AtWork};
-use crate::memory::policy::{Place, Pressure};
+use crate::lifecycle::{self, ExitGuard};
+use crate::memory::policy::{Location, Pressure};
 use crate::memory::quarantine::Quarantine;
 use crate::stream::{Activity, IfBusy, Synchronized};
 use crate::{Device, Result};
@@ -25,7 +25,7 @@ impl ContextState {
     /// Frees a block of this context behind all work so far. `false` if the address is not in its pools.
     pub(super) fn free_own(&self, address: Address) -> Result<bool> {
         let Some(block) = self.allocator.block_at(address)? else { return Ok(false) };
-        let users = || self.allocator.storage.users(block.place);
+        let users = || self.allocator.storage.users(block.location);
         let waited_for = users().filter(|activity| activity.has_implicit_waits());
         let devices: SmallVec<_> = waited_for.map(|activity| (activity.clone(), activity.now())).collect();
         let fence = self.fence_over(|activity| !devices.iter().any(|(own, _)| Arc::ptr_eq(own, activity)));
@@ -49,7 +49,7 @@ impl ContextState {
             let waited: SmallVec<[(&Arc<Activity>, Synchronized<'_>); 2]> =
                 devices.filter_map(|activity| Some((activity, activity.synchronize(if_busy)?))).collect();
             let was_waited_for = |user| waited.iter().any(|(activity, _)| Arc::ptr_eq(activity, user));
-            self.allocator.tidy(&|place| self.allocator.storage.users(place).all(was_waited_for));
+            self.allocator.tidy(&|location| self.allocator.storage.users(location).all(was_waited_for));
         });
         self.start_trimmer();
     }
@@ -95,7 +95,7 @@ impl ContextState {
         // The thread keeps no context's memory alive while it sleeps.
         let this = self.this.clone();
         let end_period =
-            move || AtWork::begin().is_some_and(|_at_work| this.upgrade().is_some_and(|it| it.end_period()));
+            move || ExitGuard::begin().is_some_and(|_exit_guard| this.upgrade().is_some_and(|it| it.end_period()));
         let started = lifecycle::spawn("trimmer", move || {
             std::thread::sleep(PERIOD);
             while end_period() {
@@ -128,12 +128,12 @@ impl DeviceUser for ContextState {
     }
 
     fn give_back_cache(&self, device: &Device) {
-        self.allocator.give_back_cache(Place { kind: MemoryKind::Device, device: device.id() });
+        self.allocator.give_back_cache(Location { kind: MemoryKind::Device, device: device.id() });
         self.start_trimmer();
     }
 
     fn reclaim(&self, device: &Device, kind: MemoryKind, amount: Reclaim, timeout: Duration) -> bool {
-        let has_helped = self.allocator.relieve(Place { kind, device: device.id() }, amount, timeout);
+        let has_helped = self.allocator.relieve(Location { kind, device: device.id() }, amount, timeout);
         let clear_stock = || self.on(device).is_ok_and(|own| own.streams.activity().clear_stock());
         (amount == Reclaim::Everything && clear_stock()) || has_helped
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use smallvec::SmallVec;
 
-use super::policy::Guard;
+use super::policy::LastUse;
 use crate::base::sync;
 use crate::device::OUT_OF_MEMORY_TIMEOUT;
 use crate::stream::{Activity, Fence, IfBusy, is_in_host_task};
@@ -26,22 +26,22 @@ impl From<Fence> for Quarantine {
     }
 }
 
-impl Guard for Quarantine {
+impl LastUse for Quarantine {
     fn is_complete(&self) -> bool {
         self.devices.iter().all(|(activity, moment)| activity.has_passed(*moment)) && self.fence.is_complete()
     }
 
-    fn poll(&self, patience: Duration) -> bool {
-        sync::poll(patience, || self.synchronize(IfBusy::GiveUp) && self.fence.is_complete())
+    fn poll(&self, timeout: Duration) -> bool {
+        sync::poll(timeout, || self.synchronize(IfBusy::GiveUp) && self.fence.is_complete())
     }
 
-    fn wait(&self, patience: Duration) -> bool {
+    fn wait(&self, timeout: Duration) -> bool {
         // A host task may be waiting for itself.
-        let patience = if is_in_host_task() { patience.min(OUT_OF_MEMORY_TIMEOUT) } else { patience };
-        self.synchronize(IfBusy::Wait(patience))
-            && match patience {
+        let timeout = if is_in_host_task() { timeout.min(OUT_OF_MEMORY_TIMEOUT) } else { timeout };
+        self.synchronize(IfBusy::Wait(timeout))
+            && match timeout {
                 Duration::MAX => self.fence.wait().is_ok(),
-                _ => sync::poll(patience, || self.fence.is_complete()),
+                _ => sync::poll(timeout, || self.fence.is_complete()),
             }
     }
 }

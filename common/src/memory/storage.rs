@@ -4,7 +4,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use super::policy::{Place, Storage};
+use super::policy::{Location, Storage};
 use super::tuning;
 use crate::driver::{Address, Capabilities, DeviceId, Driver, MemoryKind, Protection, RawPages};
 use crate::stream::{Activity, IfBusy};
@@ -21,12 +21,13 @@ impl DriverStorage {
         Self { platform: activities[0].device().platform().clone(), activities }
     }
 
-    /// The context's devices in use whose kernels can touch memory in a place. The vendor's own free waits for those.
-    pub fn users(&self, place: Place) -> impl Iterator<Item = &Arc<Activity>> {
+    /// The context's devices in use whose kernels can touch memory in a location. The vendor's own free waits for those.
+    pub fn users(&self, location: Location) -> impl Iterator<Item = &Arc<Activity>> {
         self.activities.iter().filter(move |activity| {
             let device = activity.device();
-            let can_reach = || place.kind != MemoryKind::Device || self.device(place.device).guests().contains(device);
-            device.id() == place.device || (device.is_in_use() && can_reach())
+            let can_reach =
+                || location.kind != MemoryKind::Device || self.device(location.device).guests().contains(device);
+            device.id() == location.device || (device.is_in_use() && can_reach())
         })
     }
 
@@ -36,14 +37,14 @@ impl DriverStorage {
 }
 
 impl Storage for DriverStorage {
-    fn allocate(&self, place: Place, bytes: usize) -> Result<Address> {
+    fn allocate(&self, location: Location, bytes: usize) -> Result<Address> {
         self.platform.keeping_current(|| {
-            self.users(place).for_each(|activity| _ = activity.prepare());
-            self.device(place.device).call(|driver| driver.allocate(place.device, place.kind, bytes))
+            self.users(location).for_each(|activity| _ = activity.prepare());
+            self.device(location.device).call(|driver| driver.allocate(location.device, location.kind, bytes))
         })
     }
 
-    fn free(&self, Place { kind, device }: Place, address: Address, may_wait: bool) {
+    fn free(&self, Location { kind, device }: Location, address: Address, may_wait: bool) {
         // SAFETY: the policy frees only what it allocated, once, and when no work can touch it.
         let free = |driver: &dyn Driver| unsafe {
             if may_wait {
@@ -55,18 +56,18 @@ impl Storage for DriverStorage {
         self.platform.keeping_current(|| self.device(device).clean_up(free));
     }
 
-    fn frees_at_once(&self, place: Place) -> bool {
-        self.platform.driver().can_free_without_waiting(place.device, place.kind)
+    fn frees_at_once(&self, location: Location) -> bool {
+        self.platform.driver().can_free_without_waiting(location.device, location.kind)
     }
 
-    fn synchronize(&self, place: Place, patience: Duration) -> bool {
+    fn synchronize(&self, location: Location, timeout: Duration) -> bool {
         self.platform
-            .keeping_current(|| self.users(place).all(|user| user.synchronize(IfBusy::Wait(patience)).is_some()))
+            .keeping_current(|| self.users(location).all(|user| user.synchronize(IfBusy::Wait(timeout)).is_some()))
     }
 
-    fn most_retired(&self, place: Place) -> [usize; 2] {
-        let device = self.device(place.device);
-        [tuning::usual_keep(device, place.kind), (tuning::capacity(device, place.kind) / 4) as usize]
+    fn most_retired(&self, location: Location) -> [usize; 2] {
+        let device = self.device(location.device);
+        [tuning::usual_keep(device, location.kind), (tuning::capacity(device, location.kind) / 4) as usize]
     }
 
     fn page_bytes(&self, device: DeviceId) -> Result<Option<usize>> {
@@ -76,7 +77,7 @@ impl Storage for DriverStorage {
     }
 
     fn reserve(&self, device: DeviceId, bytes: usize) -> Result<Address> {
-        self.users(Place { kind: MemoryKind::Device, device }).for_each(|activity| _ = activity.prepare());
+        self.users(Location { kind: MemoryKind::Device, device }).for_each(|activity| _ = activity.prepare());
         self.device(device).call_virtual(|memory| memory.reserve(device, 0, bytes))
     }
 

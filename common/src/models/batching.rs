@@ -1,13 +1,13 @@
 //! Models of batched submission, with the timer's own thread. No row here is long enough for a graph.
 
 use super::{World, check_up_to, join_threads, launch, spawn};
-use crate::{Event, Order, Queue, QueueFlags};
+use crate::{Event, Queue, QueueFlags, SubmitOptions};
 
 /// A queue that has sent launch 1 and gathered launch 2, and that one's event.
 fn gathering(world: &World) -> (Queue, Event) {
     let queue = world.queue(QueueFlags::BATCHED);
-    launch(&queue, 1, Order::default());
-    let event = launch(&queue, 2, Order::after(&[])).unwrap();
+    launch(&queue, 1, SubmitOptions::default());
+    let event = launch(&queue, 2, SubmitOptions::after(&[])).unwrap();
     (queue, event)
 }
 
@@ -18,11 +18,11 @@ fn loom_timer_against_submit() {
         let (queue, _) = gathering(&world);
         for tag in 3..=5 {
             loom::thread::yield_now();
-            launch(&queue, tag, Order::default());
+            launch(&queue, tag, SubmitOptions::default());
         }
         join_threads();
         assert!(queue.batch_counts().unwrap().gathered > 0);
-        assert!((1..5).all(|tag| world.ledger.was_sent(tag + 1) && world.ledger.is_ordered(tag, tag + 1)));
+        assert!((1..5).all(|tag| world.history.was_sent(tag + 1) && world.history.is_ordered(tag, tag + 1)));
     });
 }
 
@@ -30,12 +30,12 @@ fn loom_timer_against_submit() {
 #[test]
 fn loom_timer_against_release() {
     check_up_to(3, |world| {
-        let ((queue, _), World { context, ledger }) = (gathering(&world), world);
+        let ((queue, _), World { context, history }) = (gathering(&world), world);
         loom::thread::yield_now();
         drop(queue);
-        assert!(ledger.was_sent(2));
+        assert!(history.was_sent(2));
         drop(context);
-        assert!(ledger.has_ended(2));
+        assert!(history.has_ended(2));
     });
 }
 
@@ -46,7 +46,7 @@ fn loom_timer_against_finish() {
         let (queue, _) = gathering(&world);
         loom::thread::yield_now();
         queue.finish().unwrap();
-        assert!(world.ledger.has_ended(2));
+        assert!(world.history.has_ended(2));
     });
 }
 
@@ -54,13 +54,13 @@ fn loom_timer_against_finish() {
 #[test]
 fn loom_gathered_event_against_submit() {
     check_up_to(1, |world| {
-        let ((queue, event), ledger) = (gathering(&world), world.ledger.clone());
+        let ((queue, event), history) = (gathering(&world), world.history.clone());
         let waiter = spawn(move || {
             event.wait().unwrap();
-            assert!(ledger.has_ended(2) && !ledger.has_ended(3));
+            assert!(history.has_ended(2) && !history.has_ended(3));
         });
-        launch(&queue, 3, Order::default());
-        launch(&queue, 4, Order::default());
+        launch(&queue, 3, SubmitOptions::default());
+        launch(&queue, 4, SubmitOptions::default());
         waiter.join().unwrap();
     });
 }
@@ -70,12 +70,12 @@ fn loom_gathered_event_against_submit() {
 fn loom_posted_batch_against_submit() {
     check_up_to(3, |world| {
         let (queue, _) = gathering(&world);
-        launch(&queue, 3, Order::default());
-        let event = launch(&queue, 4, Order::after(&[])).unwrap();
-        launch(&queue, 5, Order::default());
+        launch(&queue, 3, SubmitOptions::default());
+        let event = launch(&queue, 4, SubmitOptions::after(&[])).unwrap();
+        launch(&queue, 5, SubmitOptions::default());
         event.wait().unwrap();
-        assert!(world.ledger.has_ended(4) && !world.ledger.has_ended(5));
+        assert!(world.history.has_ended(4) && !world.history.has_ended(5));
         queue.finish().unwrap();
-        assert!((1..5).all(|tag| world.ledger.is_ordered(tag, tag + 1)));
+        assert!((1..5).all(|tag| world.history.is_ordered(tag, tag + 1)));
     });
 }

@@ -2,7 +2,7 @@
 
 use super::{check_up_to, spawn, submit};
 use crate::driver::MemoryKind;
-use crate::{Order, QueueFlags};
+use crate::{QueueFlags, SubmitOptions};
 
 /// A task arrives just as the thread ends, and is never run; or it runs out of its turn.
 #[test]
@@ -11,10 +11,10 @@ fn loom_host_task_against_its_threads_end() {
         let queue = world.queue(QueueFlags::empty());
         let (sender, receiver) = std::sync::mpsc::channel();
         for tag in 1..=2 {
-            submit(&queue, tag, Order::default());
-            let (ledger, sender) = (world.ledger.clone(), sender.clone());
-            let work = move || _ = sender.send([ledger.has_ended(tag), ledger.has_ended(tag + 1)]);
-            queue.host_task(work, Order::default()).unwrap();
+            submit(&queue, tag, SubmitOptions::default());
+            let (history, sender) = (world.history.clone(), sender.clone());
+            let work = move || _ = sender.send([history.has_ended(tag), history.has_ended(tag + 1)]);
+            queue.host_task(work, SubmitOptions::default()).unwrap();
         }
         queue.finish().unwrap();
         assert_eq!(receiver.try_iter().collect::<Vec<_>>(), [[true, false]; 2]);
@@ -27,14 +27,14 @@ fn loom_host_task_frees_against_a_full_queue() {
     check_up_to(2, |world| {
         let (queue, context) = (world.queue(QueueFlags::empty()), world.context.clone());
         let block = context.state.allocate(queue.device(), MemoryKind::Device, 1 << 20).unwrap();
-        let ledger = world.ledger.clone();
+        let history = world.history.clone();
         let work = move || {
-            crate::base::sync::poll(std::time::Duration::MAX, || ledger.has_blocked_caller());
+            crate::base::sync::poll(std::time::Duration::MAX, || history.has_blocked_caller());
             context.state.free(block).unwrap();
         };
-        queue.host_task(work, Order::default()).unwrap();
-        world.ledger.fill_queues();
-        spawn(move || drop(submit(&queue, 1, Order::blocking()))).join().unwrap();
-        assert!(world.ledger.has_ended(1));
+        queue.host_task(work, SubmitOptions::default()).unwrap();
+        world.history.fill_queues();
+        spawn(move || drop(submit(&queue, 1, SubmitOptions::blocking()))).join().unwrap();
+        assert!(world.history.has_ended(1));
     });
 }

@@ -1,4 +1,4 @@
-//! A driver that runs nothing, and keeps a ledger of what is ordered after what.
+//! A driver that runs nothing, and keeps a history of what is ordered after what.
 //!
 //! A command ends only when something waits for it, which is the slowest that a real device may be.
 //! So a missing wait shows as a command that has not ended, and a needless one as one that has.
@@ -17,7 +17,7 @@ use crate::{Result, error};
 pub(crate) type Tag = usize;
 
 #[derive(Default)]
-pub(crate) struct Ledger(Mutex<State>);
+pub(crate) struct History(Mutex<State>);
 
 #[derive(Default)]
 struct State {
@@ -39,7 +39,7 @@ struct State {
     has_blocked_caller: bool,
 }
 
-impl Ledger {
+impl History {
     pub(crate) fn has_ended(&self, tag: Tag) -> bool {
         self.0.lock().ended.contains(&tag)
     }
@@ -148,7 +148,7 @@ impl Ledger {
     }
 }
 
-pub(crate) struct Mock(pub(crate) Arc<Ledger>);
+pub(crate) struct Mock(pub(crate) Arc<History>);
 
 impl Driver for Mock {
     fn graphs(&self) -> Option<&dyn Graphs> {

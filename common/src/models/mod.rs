@@ -15,16 +15,16 @@ use std::sync::Arc;
 
 use loom::thread::JoinHandle;
 
-use crate::api::queue::Manner;
+use crate::api::queue::SubmitFlags;
 use crate::command::operation::Sink;
 use crate::driver::{Command, Launch, RawFunction};
-use crate::{Context, Event, Order, Platform, Queue, QueueFlags};
-use mock::{Ledger, Mock, Tag};
+use crate::{Context, Event, Platform, Queue, QueueFlags, SubmitOptions};
+use mock::{History, Mock, Tag};
 
 /// A context on a mock device.
 pub(crate) struct World {
     pub(crate) context: Context,
-    pub(crate) ledger: Arc<Ledger>,
+    pub(crate) history: Arc<History>,
 }
 
 impl World {
@@ -48,13 +48,13 @@ pub(crate) fn check_up_to(preemptions: usize, body: fn(World)) {
         let run = move || {
             THREADS.take();
             crate::base::time::reset();
-            let ledger = Arc::new(Ledger::default());
+            let history = Arc::new(History::default());
             #[allow(unsafe_code)]
             // SAFETY: no model touches the memory that the mock hands out.
-            let platform = unsafe { Platform::from_trusted_driver(Box::new(Mock(ledger.clone()))) }.unwrap();
-            body(World { context: Context::new(platform.devices()).unwrap(), ledger: ledger.clone() });
+            let platform = unsafe { Platform::from_trusted_driver(Box::new(Mock(history.clone()))) }.unwrap();
+            body(World { context: Context::new(platform.devices()).unwrap(), history: history.clone() });
             join_threads();
-            assert_eq!((platform.live_contexts(), ledger.live_objects()), (0, 0));
+            assert_eq!((platform.live_contexts(), history.live_objects()), (0, 0));
         };
         spawn(run).join().unwrap();
     });
@@ -79,14 +79,14 @@ pub(crate) fn spawn<T: Send + 'static>(body: impl FnOnce() -> T + Send + 'static
     loom::thread::Builder::new().stack_size(1 << 15).spawn(body).unwrap()
 }
 
-/// Submits a command that the ledger knows by `tag`.
-pub(crate) fn submit(queue: &Queue, tag: Tag, order: Order<'_>) -> Option<Event> {
+/// Submits a command that the history knows by `tag`.
+pub(crate) fn submit(queue: &Queue, tag: Tag, order: SubmitOptions<'_>) -> Option<Event> {
     let command = Command::Prefetch { address: tag, bytes: 1, to: None };
-    queue.run(order, Manner::default(), |submission| submission.push(&command)).unwrap()
+    queue.run(order, SubmitFlags::default(), |submission| submission.push(&command)).unwrap()
 }
 
 /// The same for a launch, always of the same kernel.
-fn launch(queue: &Queue, tag: Tag, order: Order<'_>) -> Option<Event> {
+fn launch(queue: &Queue, tag: Tag, order: SubmitOptions<'_>) -> Option<Event> {
     let command = Command::Launch(Launch {
         function: RawFunction { device: queue.device().id(), handle: 1 },
         groups: [1; 3],
@@ -97,5 +97,5 @@ fn launch(queue: &Queue, tag: Tag, order: Order<'_>) -> Option<Event> {
         cooperative: false,
         cluster: None,
     });
-    queue.run(order, Manner::default(), |submission| submission.push(&command)).unwrap()
+    queue.run(order, SubmitFlags::default(), |submission| submission.push(&command)).unwrap()
 }

@@ -1,23 +1,23 @@
 //! Models of a queue's shared state.
 
 use super::{check, spawn, submit};
-use crate::{Order, QueueFlags};
+use crate::{QueueFlags, SubmitOptions};
 
 /// An event's native event is recycled or recorded late, so that its wait covers the wrong commands.
 #[test]
 fn loom_event_recycling_against_wait() {
     check(|world| {
         let queue = world.queue(QueueFlags::empty());
-        let (event, ledger) = (submit(&queue, 1, Order::after(&[])).unwrap(), world.ledger.clone());
+        let (event, history) = (submit(&queue, 1, SubmitOptions::after(&[])).unwrap(), world.history.clone());
         let waiter = spawn(move || {
             event.wait().unwrap();
-            assert!(ledger.has_ended(1) && !ledger.has_ended(2));
+            assert!(history.has_ended(1) && !history.has_ended(2));
         });
-        submit(&queue, 2, Order::after(&[]));
-        let last = submit(&queue, 3, Order::after(&[])).unwrap();
+        submit(&queue, 2, SubmitOptions::after(&[]));
+        let last = submit(&queue, 3, SubmitOptions::after(&[])).unwrap();
         waiter.join().unwrap();
         last.wait().unwrap();
-        assert!(world.ledger.has_ended(3));
+        assert!(world.history.has_ended(3));
     });
 }
 
@@ -26,14 +26,14 @@ fn loom_event_recycling_against_wait() {
 fn loom_lazy_stream_creation() {
     check(|world| {
         let queue = world.queue(QueueFlags::OUT_OF_ORDER);
-        submit(&queue, 1, Order::default());
+        submit(&queue, 1, SubmitOptions::default());
         let shared = queue.clone();
-        let other = spawn(move || drop(submit(&shared, 2, Order::default())));
-        submit(&queue, 3, Order::default());
+        let other = spawn(move || drop(submit(&shared, 2, SubmitOptions::default())));
+        submit(&queue, 3, SubmitOptions::default());
         other.join().unwrap();
         queue.finish().unwrap();
-        assert!((1..=3).all(|tag| world.ledger.has_ended(tag)));
-        assert_eq!(world.ledger.streams_made(), 2);
+        assert!((1..=3).all(|tag| world.history.has_ended(tag)));
+        assert_eq!(world.history.streams_made(), 2);
     });
 }
 
@@ -42,14 +42,14 @@ fn loom_lazy_stream_creation() {
 fn loom_barrier_against_submit() {
     check(|world| {
         let queue = world.queue(QueueFlags::OUT_OF_ORDER);
-        submit(&queue, 1, Order::default());
-        submit(&queue, 2, Order::default());
+        submit(&queue, 1, SubmitOptions::default());
+        submit(&queue, 2, SubmitOptions::default());
         let shared = queue.clone();
-        let other = spawn(move || drop(submit(&shared, 3, Order::default())));
-        queue.barrier(Order::default()).unwrap();
+        let other = spawn(move || drop(submit(&shared, 3, SubmitOptions::default())));
+        queue.barrier(SubmitOptions::default()).unwrap();
         for tag in 4..=6 {
-            submit(&queue, tag, Order::default());
-            assert!(world.ledger.is_ordered(1, tag) && world.ledger.is_ordered(2, tag));
+            submit(&queue, tag, SubmitOptions::default());
+            assert!(world.history.is_ordered(1, tag) && world.history.is_ordered(2, tag));
         }
         other.join().unwrap();
     });
@@ -60,13 +60,13 @@ fn loom_barrier_against_submit() {
 fn loom_barrier_against_barrier() {
     check(|world| {
         let queue = world.queue(QueueFlags::OUT_OF_ORDER);
-        let [first, second] = [1, 2].map(|tag| [submit(&queue, tag, Order::after(&[])).unwrap()]);
+        let [first, second] = [1, 2].map(|tag| [submit(&queue, tag, SubmitOptions::after(&[])).unwrap()]);
         let shared = queue.clone();
-        let other = spawn(move || drop(shared.barrier(Order::after(&first)).unwrap()));
-        queue.barrier(Order::after(&second)).unwrap();
+        let other = spawn(move || drop(shared.barrier(SubmitOptions::after(&first)).unwrap()));
+        queue.barrier(SubmitOptions::after(&second)).unwrap();
         other.join().unwrap();
-        submit(&queue, 3, Order::default());
-        assert!(world.ledger.is_ordered(1, 3) && world.ledger.is_ordered(2, 3));
+        submit(&queue, 3, SubmitOptions::default());
+        assert!(world.history.is_ordered(1, 3) && world.history.is_ordered(2, 3));
     });
 }
 
@@ -75,14 +75,14 @@ fn loom_barrier_against_barrier() {
 fn loom_finish_against_submit() {
     check(|world| {
         let queue = world.queue(QueueFlags::empty());
-        submit(&queue, 1, Order::default());
+        submit(&queue, 1, SubmitOptions::default());
         let shared = queue.clone();
-        let submitter = spawn(move || drop(submit(&shared, 2, Order::default())));
+        let submitter = spawn(move || drop(submit(&shared, 2, SubmitOptions::default())));
         queue.finish().unwrap();
-        assert!(world.ledger.has_ended(1));
+        assert!(world.history.has_ended(1));
         submitter.join().unwrap();
         queue.finish().unwrap();
-        assert!(world.ledger.has_ended(2));
+        assert!(world.history.has_ended(2));
     });
 }
 
@@ -92,12 +92,12 @@ fn loom_crossed_dependencies() {
     check(|world| {
         let [left, right] = [(); 2].map(|()| world.queue(QueueFlags::empty()));
         let [from_left, from_right] =
-            [(&left, 1), (&right, 2)].map(|(queue, tag)| [submit(queue, tag, Order::after(&[])).unwrap()]);
-        let other = spawn(move || drop(submit(&left, 3, Order::after(&from_right))));
-        submit(&right, 4, Order::after(&from_left));
+            [(&left, 1), (&right, 2)].map(|(queue, tag)| [submit(queue, tag, SubmitOptions::after(&[])).unwrap()]);
+        let other = spawn(move || drop(submit(&left, 3, SubmitOptions::after(&from_right))));
+        submit(&right, 4, SubmitOptions::after(&from_left));
         other.join().unwrap();
-        assert!(world.ledger.is_ordered(2, 3) && world.ledger.is_ordered(1, 4));
-        assert!(!world.ledger.is_ordered(3, 4) && !world.ledger.is_ordered(4, 3));
+        assert!(world.history.is_ordered(2, 3) && world.history.is_ordered(1, 4));
+        assert!(!world.history.is_ordered(3, 4) && !world.history.is_ordered(4, 3));
     });
 }
 
@@ -106,12 +106,12 @@ fn loom_crossed_dependencies() {
 fn loom_fence_against_submit() {
     check(|world| {
         let queue = world.queue(QueueFlags::empty());
-        submit(&queue, 1, Order::blocking());
+        submit(&queue, 1, SubmitOptions::blocking());
         let context = world.context.clone();
         let fencer = spawn(move || drop(context.state.fence()));
-        submit(&queue, 2, Order::default());
+        submit(&queue, 2, SubmitOptions::default());
         fencer.join().unwrap();
         world.context.state.fence().wait().unwrap();
-        assert!(world.ledger.has_ended(2));
+        assert!(world.history.has_ended(2));
     });
 }

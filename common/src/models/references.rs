@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use loom::cell::UnsafeCell;
 
 use super::{World, check, check_up_to, join_threads, spawn, submit};
-use crate::{Order, QueueFlags, RefCount, Released};
+use crate::{QueueFlags, RefCount, Released, SubmitOptions};
 
 /// Two callers are told that they were last, or the last one misses another's writes.
 #[test]
@@ -43,13 +43,13 @@ fn loom_retain_against_release() {
 fn loom_teardown_in_any_order() {
     check(|world| {
         let queue = world.queue(QueueFlags::empty());
-        let event = submit(&queue, 1, Order::after(&[]));
-        let World { context, ledger } = world;
+        let event = submit(&queue, 1, SubmitOptions::after(&[]));
+        let World { context, history } = world;
         let others = [spawn(move || drop(event)), spawn(move || drop(context))];
-        submit(&queue, 2, Order::default());
+        submit(&queue, 2, SubmitOptions::default());
         drop(queue);
         others.into_iter().for_each(|other| other.join().unwrap());
-        assert!(ledger.has_ended(1) && ledger.has_ended(2));
+        assert!(history.has_ended(1) && history.has_ended(2));
     });
 }
 
@@ -60,11 +60,11 @@ fn loom_callback_against_release() {
     check_up_to(2, |world| {
         let (queue, calls) = (world.queue(QueueFlags::empty()), Arc::new(AtomicUsize::new(0)));
         for tag in 1..=2 {
-            let (counted, ledger) = (calls.clone(), world.ledger.clone());
+            let (counted, history) = (calls.clone(), world.history.clone());
             let callback = move |outcome: crate::Result<()>| {
-                counted.fetch_add(if outcome.is_ok() && ledger.has_ended(tag) { 1 } else { 100 }, Ordering::Relaxed);
+                counted.fetch_add(if outcome.is_ok() && history.has_ended(tag) { 1 } else { 100 }, Ordering::Relaxed);
             };
-            submit(&queue, tag, Order::after(&[])).unwrap().when_complete(callback).unwrap();
+            submit(&queue, tag, SubmitOptions::after(&[])).unwrap().when_complete(callback).unwrap();
             queue.finish().unwrap();
         }
         drop((queue, world));

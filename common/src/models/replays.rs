@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use super::{check, launch, spawn};
-use crate::{Order, QueueFlags};
+use crate::{QueueFlags, SubmitOptions};
 
 /// Two streams both take the budget's last graph.
 #[test]
@@ -11,11 +11,11 @@ fn loom_two_streams_against_one_permit() {
     check(|world| {
         world.context.limit_launch_graphs(1);
         let [left, right] = [(); 2].map(|()| world.queue(QueueFlags::empty()));
-        let other = spawn(move || drop(launch(&left, 1, Order::default())));
-        launch(&right, 2, Order::default());
+        let other = spawn(move || drop(launch(&left, 1, SubmitOptions::default())));
+        launch(&right, 2, SubmitOptions::default());
         other.join().unwrap();
-        assert!(world.ledger.was_sent(1) && world.ledger.was_sent(2));
-        assert_eq!(world.ledger.graphs_made(), 1);
+        assert!(world.history.was_sent(1) && world.history.was_sent(2));
+        assert_eq!(world.history.graphs_made(), 1);
     });
 }
 
@@ -25,16 +25,16 @@ fn loom_replay_against_unload() {
     check(|world| {
         world.context.limit_launch_graphs(8);
         let queue = world.queue(QueueFlags::empty());
-        launch(&queue, 1, Order::default());
+        launch(&queue, 1, SubmitOptions::default());
         let shared = queue.clone();
         let other = spawn(move || {
             shared.finish().unwrap();
             shared.device().module_unloads.fetch_add(1, Ordering::SeqCst);
         });
-        launch(&queue, 2, Order::default());
+        launch(&queue, 2, SubmitOptions::default());
         other.join().unwrap();
-        launch(&queue, 3, Order::default());
-        assert!(world.ledger.is_ordered(1, 2) && world.ledger.is_ordered(2, 3));
-        assert_eq!(world.ledger.graphs_made(), 2);
+        launch(&queue, 3, SubmitOptions::default());
+        assert!(world.history.is_ordered(1, 2) && world.history.is_ordered(2, 3));
+        assert_eq!(world.history.graphs_made(), 2);
     });
 }

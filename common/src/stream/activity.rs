@@ -54,7 +54,7 @@ pub(crate) struct Activity {
     has_implicit_waits: bool,
     /// Those that are not empty, by their address. It is locked after them.
     pub(super) busy_lists: Mutex<FxHashMap<usize, Weak<BusyList>>>,
-    /// Held while the device is kept idle. A stream takes it to get its first work since then.
+    /// BatchStatus while the device is kept idle. A stream takes it to get its first work since then.
     pause: Mutex<()>,
     /// The waits for the whole device are numbered: the last that began, and the last that ended.
     last_begun: AtomicU64,
@@ -182,10 +182,10 @@ impl Activity {
         match if_busy {
             _ if pause.is_some() => {}
             IfBusy::GiveUp => return None,
-            IfBusy::Wait(patience) => {
-                self.outwait_host_tasks(patience).ok()?;
+            IfBusy::Wait(timeout) => {
+                self.outwait_host_tasks(timeout).ok()?;
                 let has_sent = || self.busy_streams().iter().all(|stream| stream.try_flush());
-                sync::poll(patience, has_sent).then_some(())?;
+                sync::poll(timeout, has_sent).then_some(())?;
             }
         }
         if self.has_implicit_waits {
@@ -232,11 +232,11 @@ impl Activity {
     }
 
     /// Comes before a call that waits for the whole device. That would keep a host task from calling the driver.
-    pub(crate) fn outwait_host_tasks(&self, patience: Duration) -> Result<()> {
+    pub(crate) fn outwait_host_tasks(&self, timeout: Duration) -> Result<()> {
         let has_ended = || !self.has_implicit_waits || self.host_tasks.load(Ordering::Acquire) == 0;
         let is_in_one = HOST_TASK.get()[0] == std::ptr::from_ref(self).addr();
         ensure!(
-            has_ended() || (!is_in_one && sync::poll(patience, has_ended)),
+            has_ended() || (!is_in_one && sync::poll(timeout, has_ended)),
             InvalidOperation,
             "this call waits for the whole device, which is waiting for a host task"
         );

@@ -46,7 +46,7 @@ use crate::correlation::Call;
 use crate::device::native::NativeStream;
 use crate::handle::Handle;
 use crate::{Device, Result, lifecycle};
-use batch::{Batch, Held};
+use batch::{Batch, BatchStatus};
 use mark::{Mark, Marks};
 use own_kernels::OwnKernels;
 use replay::{Budget, ReplayCache};
@@ -72,7 +72,7 @@ pub(crate) struct Stream {
     waited_for: AtomicU64,
     /// Others have the native handle, so it may hold work that we cannot see. Set under the lock.
     is_exposed: AtomicBool,
-    held: Held,
+    held: BatchStatus,
     state: Mutex<State>,
     activity: Arc<Activity>,
 }
@@ -90,7 +90,7 @@ struct State {
     /// On a shared stream: the mark behind our last command that runs, and the position up to which
     /// later commands were captured.
     seal: (Option<Handle<Mark>>, u64),
-    traced_end: traced::TracedEnd,
+    traced_end: traced::LastSpan,
 }
 
 impl Stream {
@@ -109,7 +109,7 @@ impl Stream {
             completed: AtomicU64::new(FIRST_POSITION),
             waited_for: AtomicU64::new(FIRST_POSITION),
             is_exposed: AtomicBool::new(false),
-            held: Held::new(ReplayCache::new(pool.budget.clone())),
+            held: BatchStatus::new(ReplayCache::new(pool.budget.clone())),
             state: Mutex::new(State {
                 marks: Marks::new(pool.events.clone()),
                 waited: [(0, 0); REMEMBERED_WAITS],

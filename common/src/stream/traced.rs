@@ -12,14 +12,14 @@ const BURST_NANOS: u64 = 10_000;
 
 /// The end of a stream's last traced command.
 #[derive(Clone, Copy, Default)]
-pub(super) struct TracedEnd {
+pub(super) struct LastSpan {
     trace: u64,
     position: u64,
     time: u64,
 }
 
 /// Where a command's span begins.
-enum Start {
+enum SpanStart {
     Event(PooledEvent),
     /// At the end of the stream's last command, or at its submission if that is later.
     Previous,
@@ -28,7 +28,7 @@ enum Start {
 }
 
 struct TimedEvents {
-    start: Start,
+    start: SpanStart,
     end: PooledEvent,
 }
 
@@ -40,16 +40,16 @@ impl Timing for TimedEvents {
     fn measure(&self) -> Result<(Option<u64>, u64)> {
         let (clock, end) = (self.end.clock(), &self.end);
         match &self.start {
-            Start::Event(start) => clock.span(&None, start, end).map(|(start, end)| (Some(start), end)),
-            Start::Previous => clock.time_of(&None, end).map(|end| (None, end)),
-            Start::End => clock.time_of(&None, end).map(|end| (Some(end), end)),
+            SpanStart::Event(start) => clock.span(&None, start, end).map(|(start, end)| (Some(start), end)),
+            SpanStart::Previous => clock.time_of(&None, end).map(|end| (None, end)),
+            SpanStart::End => clock.time_of(&None, end).map(|end| (Some(end), end)),
         }
     }
 }
 
 /// A command whose start is on the stream.
 pub(crate) struct Begun {
-    start: Start,
+    start: SpanStart,
     submitted: u64,
 }
 
@@ -71,7 +71,7 @@ impl Writer<'_> {
         let begun = self
             .traced
             .filter(|_| !self.stream.is_captured())
-            .map(|_| Begun { start: Start::End, submitted: clock::now() });
+            .map(|_| Begun { start: SpanStart::End, submitted: clock::now() });
         self.end_record(begun, kind);
     }
 
@@ -81,8 +81,8 @@ impl Writer<'_> {
         let (last, submitted) = (self.state.traced_end, clock::now());
         let follows = (last.trace, last.position) == (trace, self.stream.submitted()) && !self.stream.is_shared();
         let start = match follows && submitted - last.time < BURST_NANOS {
-            true => Start::Previous,
-            false => self.stamp().map_or(Start::Previous, Start::Event),
+            true => SpanStart::Previous,
+            false => self.stamp().map_or(SpanStart::Previous, SpanStart::Event),
         };
         Some(Begun { start, submitted })
     }
@@ -92,7 +92,7 @@ impl Writer<'_> {
         let timing = self.stamp().map(|end| Box::new(TimedEvents { start, end }) as Box<dyn Timing>);
         let (device, stream) = (self.stream.device().label, self.stream.id);
         if intake::submit(CommandRecord { id: id.get(), device, stream, kind, submitted, timing }) {
-            self.state.traced_end = TracedEnd { trace, position: self.stream.submitted(), time: clock::now() };
+            self.state.traced_end = LastSpan { trace, position: self.stream.submitted(), time: clock::now() };
         }
     }
 

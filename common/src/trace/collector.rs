@@ -9,7 +9,7 @@ use super::{Report, Session, Unfinished};
 use crate::Result;
 use crate::base::intake::{CommandRecord, Record, Status};
 use crate::base::time;
-use crate::lifecycle::AtWork;
+use crate::lifecycle::ExitGuard;
 
 // In a model no time passes.
 const PAUSE: Duration = Duration::from_millis(if cfg!(loom) { 0 } else { 4 });
@@ -40,7 +40,7 @@ pub(super) fn run(session: &Session, file: TraceFile) {
     loop {
         collector.write(session, false);
         let status = session.channel.take(&mut batch, pause, collector.pending == 0);
-        let Some(_at_work) = AtWork::begin() else { return };
+        let Some(_exit_guard) = ExitGuard::begin() else { return };
         collector.absorb(&mut batch, &status);
         if status.stop_at.is_some() {
             // Published before any driver call, any of which may stall.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use urox_common::driver::{Address, Capabilities, MemoryKind};
 use urox_common::{
-    Allocation, Argument, Context, ErrorKind, Kernel, Operation, Order, Place, Queue, QueueFlags, Result,
+    Allocation, Argument, Context, ErrorKind, Kernel, Operation, Place, Queue, QueueFlags, Result, SubmitOptions,
 };
 
 use crate::fixture::{Kernels, SharedDevice, eventually};
@@ -22,7 +22,7 @@ pub(super) fn free(context: &Context, address: Address) -> Result<()> {
 
 pub(super) fn fill(t: &Fixture, queue: &Queue, address: Address, bytes: usize, value: u32) -> Result<()> {
     let fill = Operation::Fill { to: Place::Address(address), pattern: &value.to_ne_bytes(), bytes };
-    t.submit(queue, &fill, Order::default()).map(drop)
+    t.submit(queue, &fill, SubmitOptions::default()).map(drop)
 }
 
 #[track_caller]
@@ -56,7 +56,7 @@ fn a_block_freed_under_a_kernel_is_not_reused(t: &Fixture) -> Outcome {
             &scribble,
             1,
             &[old.argument(), Argument::Value(&count), signals.argument()],
-            Order::default(),
+            SubmitOptions::default(),
         )?;
         t.queue.flush()?;
         assert!(eventually(|| has_begun.load(SeqCst) != 0));

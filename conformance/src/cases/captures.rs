@@ -3,7 +3,7 @@
 use std::sync::mpsc::channel;
 
 use urox_common::driver::{Capabilities, MemoryKind, RawStream};
-use urox_common::{Argument, Order, Ownership, Queue, QueueFlags, Status};
+use urox_common::{Argument, Ownership, Queue, QueueFlags, Status, SubmitOptions};
 
 use super::allocation::{MIB, kinds};
 use super::progress::work_without_frees;
@@ -26,7 +26,7 @@ fn a_capture_survives_all_our_calls_and_threads(t: &SharedDevice) -> Outcome {
     let (hold, (sender, receiver)) = (t.hold(&t.queue)?, channel());
     hold.event().when_complete(move |outcome| _ = sender.send(outcome))?;
     if t.device.has(Capabilities::WAIT_VALUE) {
-        t.queue.host_task(|| (), Order::default())?;
+        t.queue.host_task(|| (), SubmitOptions::default())?;
     }
     drop(large);
     hold.blocks(|| receiver.recv())??;
@@ -44,14 +44,14 @@ fn capture_through(t: &SharedDevice, queue: &Queue, stream: RawStream) -> Outcom
     t.context.limit_launch_graphs(8);
     let (add, word) = (t.kernel("add")?, t.block_of(MemoryKind::Device, &[0_u32])?);
     let add_one = |queue, order| t.launch(queue, &add, 1, &[word.argument(), Argument::Value(&[1, 0, 0, 0])], order);
-    let earlier = add_one(queue, Order::after(&[]))?.expect("it was asked for");
+    let earlier = add_one(queue, SubmitOptions::after(&[]))?.expect("it was asked for");
     let forked = t.new_queue(QueueFlags::empty())?;
 
     t.probe.begin_library_capture(stream);
-    (0..9).try_for_each(|_| add_one(queue, Order::default()).map(drop))?;
-    let fork = add_one(queue, Order::after(&[]))?;
-    let join = add_one(&forked, Order::after(fork.as_slice()))?;
-    let last = queue.marker(Order::after(join.as_slice()))?.expect("it was asked for");
+    (0..9).try_for_each(|_| add_one(queue, SubmitOptions::default()).map(drop))?;
+    let fork = add_one(queue, SubmitOptions::after(&[]))?;
+    let join = add_one(&forked, SubmitOptions::after(fork.as_slice()))?;
+    let last = queue.marker(SubmitOptions::after(join.as_slice()))?.expect("it was asked for");
     earlier.wait()?;
     for bytes in [64, 2 * MIB] {
         drop(t.block(MemoryKind::Device, bytes)?);
@@ -63,7 +63,7 @@ fn capture_through(t: &SharedDevice, queue: &Queue, stream: RawStream) -> Outcom
 
     assert_eq!(last.wait().and_then(|()| last.status())?, Status::Complete);
     for queue in [queue, &forked] {
-        add_one(queue, Order::default()).and_then(|_| queue.finish())?;
+        add_one(queue, SubmitOptions::default()).and_then(|_| queue.finish())?;
     }
     assert_eq!(t.read::<u32>(&word)?, [3]);
     let freed = t.block(MemoryKind::Device, 4 * MIB)?.address;

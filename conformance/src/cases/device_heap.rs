@@ -1,7 +1,7 @@
 //! `malloc` and `free` in kernels.
 
 use urox_common::driver::{Backend, Capabilities, MemoryKind};
-use urox_common::{Argument, ErrorKind, Kernel, Order};
+use urox_common::{Argument, ErrorKind, Kernel, SubmitOptions};
 
 use super::allocation::{MEMORY, MIB, assert_refused};
 use crate::{Fixture, Outcome};
@@ -12,7 +12,13 @@ fn a_kernel_builds_and_frees_a_linked_list(t: &Fixture) -> Outcome {
         (Kernel::new(&t.build(&t.context, &MEMORY)?, "linked_list")?, t.block(MemoryKind::Device, 256)?);
     // Enough rounds for the launch to get a graph, where the device has those.
     for length in 61..=100_u32 {
-        t.launch(&t.queue, &kernel, 64, &[sums.argument(), Argument::Value(&length.to_ne_bytes())], Order::default())?;
+        t.launch(
+            &t.queue,
+            &kernel,
+            64,
+            &[sums.argument(), Argument::Value(&length.to_ne_bytes())],
+            SubmitOptions::default(),
+        )?;
         assert_eq!(t.read::<u32>(&sums)?, [length * (length + 1) / 2; 64]);
     }
     Ok(())
@@ -42,7 +48,7 @@ fn the_heap_has_the_size_set_and_then_returns_null(t: &Fixture) -> Outcome {
             &kernel,
             1,
             &[count.argument(), Argument::Value(&block_bytes), Argument::Value(&most)],
-            Order::default(),
+            SubmitOptions::default(),
         )?;
         // Vendors keep a part for their own tables, or round the heap up.
         let blocks = t.read::<u32>(&count)?[0];

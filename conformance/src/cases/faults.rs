@@ -7,7 +7,7 @@ use std::time::Duration;
 use urox_common::driver::{Address, Backend, Capabilities, MemoryKind};
 use urox_common::{
     Access, Allocation, Argument, Arguments, Buffer, BufferOptions, ErrorKind, Graph, Kernel, KernelLaunch, MapAccess,
-    NdRange, Operation, Order, Place, Placement, QueueFlags, Result,
+    NdRange, Operation, Place, Placement, QueueFlags, Result, SubmitOptions,
 };
 
 use crate::client::{Backing, Client, Code, Work, peek};
@@ -31,35 +31,36 @@ fn workload(t: &Fixture) -> Result<()> {
 
     let upload = Operation::Copy { to: block.at(0), from: Place::Address(ONES.as_ptr() as Address), bytes };
     let fill = Operation::Fill { to: Place::Buffer(&buffer, 0), pattern: &[2, 0, 0, 0, 3, 0, 0, 0], bytes };
-    let ready = [t.submit(&spread, &upload, Order::after(&[]))?, t.submit(&spread, &fill, Order::after(&[]))?]
-        .map(Option::unwrap);
+    let ready =
+        [t.submit(&spread, &upload, SubmitOptions::after(&[]))?, t.submit(&spread, &fill, SubmitOptions::after(&[]))?]
+            .map(Option::unwrap);
     let one = 1_u32.to_ne_bytes();
     let add_one = [block.argument(), Argument::Value(&one)];
-    batched.barrier(Order { after: &ready, ..Order::default() })?;
-    (0..6).try_for_each(|_| t.launch(&batched, &add, WORDS, &add_one, Order::default()).map(drop))?;
+    batched.barrier(SubmitOptions { after: &ready, ..SubmitOptions::default() })?;
+    (0..6).try_for_each(|_| t.launch(&batched, &add, WORDS, &add_one, SubmitOptions::default()).map(drop))?;
     let launch = KernelLaunch::new(&add, NdRange::linear(WORDS), Arguments::List(&add_one));
     if t.platform.driver().graphs().is_some() {
         let graph = Graph::new(&t.context, &t.device, true)?;
         // SAFETY: the block is freed behind the graph's only run.
         unsafe { graph.add(&Operation::Launch(&launch), Placement::default()) }?;
-        batched.run_graph(&graph.instantiate()?, Order::default())?;
+        batched.run_graph(&graph.instantiate()?, SubmitOptions::default())?;
     } else {
-        t.submit(&batched, &Operation::Launch(&launch), Order::default())?;
+        t.submit(&batched, &Operation::Launch(&launch), SubmitOptions::default())?;
     }
     if t.device.has(Capabilities::WAIT_VALUE) {
-        batched.host_task(|| {}, Order::default())?;
+        batched.host_task(|| {}, SubmitOptions::default())?;
     }
-    let (scratch, _) = batched.allocate(Allocation::new(MemoryKind::Device, 3 << 20), Order::default())?;
+    let (scratch, _) = batched.allocate(Allocation::new(MemoryKind::Device, 3 << 20), SubmitOptions::default())?;
     // SAFETY: nothing uses it.
-    let added = unsafe { batched.free(scratch, Order::after(&[])) }?;
+    let added = unsafe { batched.free(scratch, SubmitOptions::after(&[])) }?;
 
     let arguments = [Argument::Buffer(&buffer, Access::ReadWrite), block.argument(), Argument::Value(&one)];
-    let mixed = t.launch(&spread, &mix, WORDS, &arguments, Order::after(added.as_slice()))?.unwrap();
+    let mixed = t.launch(&spread, &mix, WORDS, &arguments, SubmitOptions::after(added.as_slice()))?.unwrap();
     mixed.when_complete(|_| {})?;
-    spread.barrier(Order::default())?;
-    let (mapped, _) = spread.map(&buffer, MapAccess::Read, 0, bytes, Order::blocking())?;
+    spread.barrier(SubmitOptions::default())?;
+    let (mapped, _) = spread.map(&buffer, MapAccess::Read, 0, bytes, SubmitOptions::blocking())?;
     assert_eq!(peek::<u32>(mapped, WORDS), [2 * 31 + 9, 3 * 31 + 9].repeat(WORDS / 2));
-    spread.unmap(&buffer, mapped, Order::default())?;
+    spread.unmap(&buffer, mapped, SubmitOptions::default())?;
     mixed.times()?;
     spread.finish()
 }

@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use urox_common::driver::Backend;
-use urox_common::{ErrorKind, Order, settings, trace};
+use urox_common::{ErrorKind, SubmitOptions, settings, trace};
 
 use crate::client::CClient;
 use crate::fixture::SUITE;
@@ -219,7 +219,7 @@ fn traces(t: &Fixture) -> Outcome {
     let (nothing, folder) = (t.kernel("nothing")?, tempfile::tempdir()?);
     let path = folder.path().join("trace.json");
     trace::start(&path)?;
-    let launched = (0..3).try_for_each(|_| t.launch(&t.queue, &nothing, 1, &[], Order::default()).map(drop));
+    let launched = (0..3).try_for_each(|_| t.launch(&t.queue, &nothing, 1, &[], SubmitOptions::default()).map(drop));
     let copied = t.block_of(urox_common::driver::MemoryKind::Device, &[0_u32]);
     trace::stop(trace::DEFAULT_DEADLINE);
     launched.and(copied)?;

@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use urox_common::driver::{Address, Command, MemoryKind, RawStream};
 use urox_common::{
     Access, Argument, Arguments, Buffer, BufferOptions, ErrorKind, Event, Executable, Graph, Kernel, KernelLaunch,
-    LaunchUpdate, NdRange, Operation, Order, Place, Placement, Queue, QueueFlags, Region, Result, Status, SyncPoint,
+    LaunchUpdate, NdRange, Operation, Place, Placement, Queue, QueueFlags, Region, Result, Status, SubmitOptions,
+    SyncPoint,
 };
 
 use super::stepped;
@@ -66,7 +67,7 @@ fn a_run_is_one_driver_call_and_allocates_nothing(t: &Fixture) -> Outcome {
     let word = zeros(t, 1)?;
     let ready = stepping(t, &word, &[1, 2, 3])?.instantiate()?;
     assert_eq!(t.read::<u32>(&word)?, [0]);
-    let run = || (0..5).try_for_each(|_| t.queue.run_graph(&ready, Order::default()).map(drop));
+    let run = || (0..5).try_for_each(|_| t.queue.run_graph(&ready, SubmitOptions::default()).map(drop));
     run()?;
     let before = t.probe.calls();
     let (outcome, allocations) = allocations_during(run);
@@ -100,7 +101,7 @@ fn every_kind_of_command_follows_its_sync_points(t: &Fixture) -> Outcome {
     for value in [7, 8] {
         // SAFETY: the arrays are alive, and no run is unfinished.
         unsafe { (from as *mut [u32; 2]).write([value; 2]) };
-        t.queue.run_graph(&ready, Order::blocking())?;
+        t.queue.run_graph(&ready, SubmitOptions::blocking())?;
         // SAFETY: as above.
         assert_eq!(unsafe { (to as *const [u32; 6]).read() }, [2, value, value, 2, u32::MAX, u32::MAX]);
     }
@@ -112,12 +113,12 @@ fn runs_keep_their_order_across_queues(t: &Fixture) -> Outcome {
     let (word, other) = (zeros(t, 1)?, t.new_queue(QueueFlags::OUT_OF_ORDER)?);
     let ready = stepping(t, &word, &[1])?.instantiate()?;
     let hold = t.hold(&t.queue)?;
-    t.queue.run_graph(&ready, Order::default())?;
+    t.queue.run_graph(&ready, SubmitOptions::default())?;
     let mut change = LaunchUpdate::of(SyncPoint(0));
     let arguments = [(1, Argument::Value(&2_u32.to_ne_bytes()))];
     change.arguments = &arguments;
     update(&ready, &[change])?;
-    let second = other.run_graph(&ready, Order::after(&[]))?.expect("an event was asked for");
+    let second = other.run_graph(&ready, SubmitOptions::after(&[]))?.expect("an event was asked for");
     assert_eq!(second.status()?, Status::Submitted);
     hold.release();
     second.wait()?;
@@ -144,7 +145,7 @@ fn an_update_changes_only_what_it_names(t: &Fixture) -> Outcome {
         let mut change = LaunchUpdate::of(point);
         (change.global, change.local, change.offset) = (global, local, offset);
         update(&ready, &[change])?;
-        t.queue.run_graph(&ready, Order::default())?;
+        t.queue.run_graph(&ready, SubmitOptions::default())?;
         assert_eq!(t.read::<u32>(&out)?, expected);
     }
     Ok(())
@@ -166,19 +167,19 @@ fn an_update_is_made_whole_or_not_at_all(t: &Fixture) -> Outcome {
     assert_eq!(kind(update(&ready, &[valid, unlisted])), Some(ErrorKind::InvalidValue));
     assert_eq!(kind(update(&ready, &[short])), Some(ErrorKind::MissingArgument));
     assert_eq!(kind(update(&ready, &[valid, empty])), Some(ErrorKind::Unsupported));
-    t.queue.run_graph(&ready, Order::default())?;
+    t.queue.run_graph(&ready, SubmitOptions::default())?;
     assert_eq!(t.read::<u32>(&words)?, [1, 0]);
 
     update(&ready, &[valid])?;
-    t.queue.run_graph(&ready, Order::default())?;
-    t.queue.run_graph(&twin, Order::default())?;
+    t.queue.run_graph(&ready, SubmitOptions::default())?;
+    t.queue.run_graph(&twin, SubmitOptions::default())?;
     assert_eq!(t.read::<u32>(&words)?, [stepped([5, 1]), 6]);
 
     // A kernel that comes back has the arguments that it had.
     let mut back = LaunchUpdate::of(point);
     back.kernel = Some(&step);
     update(&ready, &[back])?;
-    t.queue.run_graph(&ready, Order::default())?;
+    t.queue.run_graph(&ready, SubmitOptions::default())?;
     assert_eq!(t.read::<u32>(&words)?, [stepped([5, 1, 1]), 6]);
     Ok(())
 }
@@ -197,12 +198,12 @@ fn commands_signal_and_wait_for_events(t: &Fixture) -> Outcome {
 
     let hold = t.hold(&other)?;
     ready.set_waits(second, std::slice::from_ref(hold.event()))?;
-    let run = runner.run_graph(&ready, Order::after(&[]))?.expect("an event was asked for");
+    let run = runner.run_graph(&ready, SubmitOptions::after(&[]))?.expect("an event was asked for");
     signal.wait()?;
     assert_eq!(run.status()?, Status::Submitted);
 
     let renewed = ready.renew_signal(first)?;
-    runner.run_graph(&ready, Order::default())?;
+    runner.run_graph(&ready, SubmitOptions::default())?;
     assert_eq!((signal.status()?, renewed.status()?), (Status::Complete, Status::Submitted));
     hold.release();
     runner.finish()?;
@@ -224,7 +225,7 @@ fn a_run_outlives_its_graph_kernel_and_buffer(t: &Fixture) -> Outcome {
     }
     let ready = graph.instantiate()?;
     let hold = t.hold(&t.queue)?;
-    t.queue.run_graph(&ready, Order::default())?;
+    t.queue.run_graph(&ready, SubmitOptions::default())?;
     drop((graph, ready));
     assert_eq!(live(), before.map(|count| count + 1));
     hold.release();
@@ -242,13 +243,17 @@ fn each_run_brings_its_buffers_from_other_devices(t: &Fixture) -> Outcome {
     let (graph, step) = (Graph::new(&context, here.device(), true)?, Kernel::new(&t.build(&context, &SUITE)?, "step")?);
     add_launch(&graph, &step, Argument::Buffer(&buffer, Access::ReadWrite), 9, ANYWHERE)?;
     let ready = graph.instantiate()?;
-    assert_eq!(kind(there.run_graph(&ready, Order::default())), Some(ErrorKind::InvalidDevice));
+    assert_eq!(kind(there.run_graph(&ready, SubmitOptions::default())), Some(ErrorKind::InvalidDevice));
     for value in [3_u32, 4] {
         let (mut word, start) = (0_u32, Place::Buffer(&buffer, 0));
-        t.submit(&there, &Operation::Fill { to: start, pattern: &value.to_ne_bytes(), bytes: 4 }, Order::blocking())?;
-        here.run_graph(&ready, Order::blocking())?;
+        t.submit(
+            &there,
+            &Operation::Fill { to: start, pattern: &value.to_ne_bytes(), bytes: 4 },
+            SubmitOptions::blocking(),
+        )?;
+        here.run_graph(&ready, SubmitOptions::blocking())?;
         let read = Operation::Copy { to: Place::Address(&raw mut word as Address), from: start, bytes: 4 };
-        t.submit(&there, &read, Order::blocking())?;
+        t.submit(&there, &read, SubmitOptions::blocking())?;
         assert_eq!(word, stepped([value, 9]));
     }
     Ok(())
@@ -262,7 +267,7 @@ fn a_child_is_copied_with_its_kernels(t: &Fixture) -> Outcome {
     parent.add_child(&child, ANYWHERE)?;
     add_launch(&child, &t.kernel("step")?, word.argument(), 4, ANYWHERE)?;
     drop(child);
-    t.queue.run_graph(&parent.instantiate()?, Order::default())?;
+    t.queue.run_graph(&parent.instantiate()?, SubmitOptions::default())?;
     assert_eq!(t.read::<u32>(&word)?, [stepped([1, 2, 3])]);
     assert_eq!(
         parent.to_dot()?.lines().skip(1).collect::<String>(),
@@ -282,8 +287,8 @@ fn a_refused_command_leaves_the_graph_as_it_was(t: &Fixture) -> Outcome {
     assert_eq!(refusal(ANYWHERE), Some(ErrorKind::Driver));
     let ready = graph.instantiate()?;
     assert_eq!(refusal(ANYWHERE), Some(ErrorKind::InvalidOperation));
-    t.queue.run_graph(&ready, Order::default())?;
-    t.queue.run_graph(&Graph::new(&t.context, &t.device, false)?.instantiate()?, Order::blocking())?;
+    t.queue.run_graph(&ready, SubmitOptions::default())?;
+    t.queue.run_graph(&Graph::new(&t.context, &t.device, false)?.instantiate()?, SubmitOptions::blocking())?;
     assert_eq!(t.read::<u32>(&word)?, [1]);
     Ok(())
 }
@@ -295,7 +300,7 @@ fn a_value_may_be_wider_than_its_parameter_only_by_zeros(t: &Fixture) -> Outcome
         let arguments = [word.argument(), Argument::Value(&value.to_ne_bytes())];
         let mut launch = KernelLaunch::new(&step, NdRange::linear(1), Arguments::List(&arguments));
         launch.narrows_values = narrows_values;
-        kind(t.submit(&t.queue, &Operation::Launch(&launch), Order::default()))
+        kind(t.submit(&t.queue, &Operation::Launch(&launch), SubmitOptions::default()))
     };
     let wrong_size = Some(ErrorKind::InvalidArgumentSize);
     assert_eq!([refusal(6, false), refusal(1 << 32, true), refusal(6, true)], [wrong_size, wrong_size, None]);
@@ -308,15 +313,21 @@ fn a_capture_records_the_queues_that_join_it(t: &Fixture) -> Outcome {
     for flags in [QueueFlags::empty(), QueueFlags::OUT_OF_ORDER] {
         let (word, step, origin, joiner) = (zeros(t, 1)?, t.kernel("step")?, t.new_queue(flags)?, t.new_queue(flags)?);
         let launch = |queue, value: u32, after: &[Event]| {
-            t.launch(queue, &step, 1, &[word.argument(), Argument::Value(&value.to_ne_bytes())], Order::after(after))
+            t.launch(
+                queue,
+                &step,
+                1,
+                &[word.argument(), Argument::Value(&value.to_ne_bytes())],
+                SubmitOptions::after(after),
+            )
         };
         let graph = begin_capture(&origin)?;
         launch(&origin, 1, &[])?;
-        origin.barrier(Order::default())?;
+        origin.barrier(SubmitOptions::default())?;
         let fork = launch(&origin, 2, &[])?;
         launch(&joiner, 3, fork.as_slice())?;
         assert_eq!((joiner.capturing()?, t.queue.capturing()?), (Some(graph.clone()), None));
-        launch(&origin, 4, joiner.marker(Order::after(&[]))?.as_slice())?;
+        launch(&origin, 4, joiner.marker(SubmitOptions::after(&[]))?.as_slice())?;
         assert_eq!(kind(joiner.end_capture()), Some(ErrorKind::InvalidOperation));
         assert_eq!((origin.end_capture()?, joiner.capturing()?), (graph.clone(), None));
         assert_eq!(t.read::<u32>(&word)?, [0]);
@@ -324,7 +335,7 @@ fn a_capture_records_the_queues_that_join_it(t: &Fixture) -> Outcome {
         let edges = graph.to_dot()?.lines().filter(|line| line.contains("->")).collect::<String>();
         assert!((0..5).all(|from| edges.contains(&format!("{from} -> {}", from + 1))), "{edges}");
         assert_eq!(kind(launch(&joiner, 5, fork.as_slice())), Some(ErrorKind::InvalidOperation));
-        joiner.run_graph(&graph.instantiate()?, Order::blocking())?;
+        joiner.run_graph(&graph.instantiate()?, SubmitOptions::blocking())?;
         assert_eq!(t.read::<u32>(&word)?, [stepped([1, 2, 3, 4])]);
     }
     Ok(())
@@ -336,15 +347,15 @@ fn a_capture_survives_what_it_refuses(t: &Fixture) -> Outcome {
     let fill = Operation::Fill { to: word.at(0), pattern: &[1], bytes: 4 };
     let graph = begin_capture(&queue)?;
     assert_eq!(kind(begin_capture(&queue)), Some(ErrorKind::InvalidOperation));
-    assert_eq!(kind(t.submit(&queue, &fill, Order::blocking())), Some(ErrorKind::Unsupported));
-    assert_eq!(kind(queue.timestamp(Order::after(&[]))), Some(ErrorKind::Unsupported));
+    assert_eq!(kind(t.submit(&queue, &fill, SubmitOptions::blocking())), Some(ErrorKind::Unsupported));
+    assert_eq!(kind(queue.timestamp(SubmitOptions::after(&[]))), Some(ErrorKind::Unsupported));
     assert_eq!(kind(graph.instantiate()), Some(ErrorKind::InvalidOperation));
     assert!(graph.is_empty()?);
-    let event = t.submit(&queue, &fill, Order::after(&[]))?.expect("an event was asked for");
+    let event = t.submit(&queue, &fill, SubmitOptions::after(&[]))?.expect("an event was asked for");
     assert_eq!([kind(event.wait()), kind(event.status())], [Some(ErrorKind::InvalidOperation); 2]);
     // Releasing the queue ends its capture.
     drop((event, queue));
-    t.queue.run_graph(&graph.instantiate()?, Order::default())?;
+    t.queue.run_graph(&graph.instantiate()?, SubmitOptions::default())?;
     assert_eq!(t.read::<u8>(&word)?, [1; 4]);
     Ok(())
 }
@@ -356,10 +367,10 @@ fn a_native_command_is_captured(t: &Fixture) -> Outcome {
     // SAFETY: the stream lives through the native command, and the blocks through the run.
     let work = |handle| unsafe { t.probe.inner().enqueue(RawStream { device: t.device.id(), handle }, &copy) }.unwrap();
     begin_capture(&t.queue)?;
-    t.queue.native_command(&[], &work, Order::default())?;
+    t.queue.native_command(&[], &work, SubmitOptions::default())?;
     let ready = t.queue.end_capture()?.instantiate()?;
     assert_eq!(t.read::<u32>(&to)?, [0]);
-    t.queue.run_graph(&ready, Order::default())?;
+    t.queue.run_graph(&ready, SubmitOptions::default())?;
     assert_eq!(t.read::<u32>(&to)?, [5]);
     Ok(())
 }
@@ -371,7 +382,7 @@ fn a_destructor_runs_after_the_last_executable(t: &Fixture) -> Outcome {
     graph.on_destroy(move || flag.store(true, SeqCst))?;
     let ready = graph.instantiate()?;
     drop(graph);
-    let run = t.queue.run_graph(&ready, Order::after(&[]))?.expect("an event was asked for");
+    let run = t.queue.run_graph(&ready, SubmitOptions::after(&[]))?.expect("an event was asked for");
     assert!(!has_run.load(SeqCst));
     drop(ready);
     assert_eq!((has_run.load(SeqCst), run.status()?), (true, Status::Complete));

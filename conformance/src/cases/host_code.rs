@@ -5,7 +5,7 @@ use std::sync::mpsc::channel;
 use std::time::Duration;
 
 use urox_common::driver::{Address, Capabilities, MemoryKind};
-use urox_common::{Order, QueueFlags};
+use urox_common::{QueueFlags, SubmitOptions};
 
 use super::stepped;
 use crate::client::{Client, Place, Work, peek, poke};
@@ -120,8 +120,8 @@ fn a_panic_in_host_code_stops_nothing_else(t: &Fixture) -> Outcome {
     t.need(Capabilities::WAIT_VALUE)?;
     let (hold, (sender, seen)) = (t.hold(&t.queue)?, channel());
     hold.event().when_complete(|_| panic!("a callback's own fault"))?;
-    t.queue.host_task(|| panic!("a host task's own fault"), Order::default())?;
-    let later = t.queue.host_task(|| {}, Order::after(&[]))?.unwrap();
+    t.queue.host_task(|| panic!("a host task's own fault"), SubmitOptions::default())?;
+    let later = t.queue.host_task(|| {}, SubmitOptions::after(&[]))?.unwrap();
     later.when_complete(move |outcome| sender.send(outcome).unwrap())?;
     hold.release();
     Ok(seen.recv_timeout(PATIENCE)??)

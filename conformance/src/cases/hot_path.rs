@@ -1,7 +1,7 @@
 //! What a steady-state launch costs, counted rather than timed.
 
 use urox_common::driver::MemoryKind;
-use urox_common::{Argument, Order, QueueFlags, Status};
+use urox_common::{Argument, QueueFlags, Status, SubmitOptions};
 
 use crate::fixture::allocations_during;
 use crate::probe::Call;
@@ -14,7 +14,8 @@ fn a_launch_allocates_nothing_and_makes_one_driver_call(t: &Fixture) -> Outcome 
     let queue = t.new_queue(QueueFlags::IMMEDIATE)?;
     let (add, counter) = (t.kernel("add")?, t.block_of(MemoryKind::Device, &[0_u32])?);
     let arguments = [counter.argument(), Argument::Value(&1_u32.to_ne_bytes())];
-    let burst = || (0..LAUNCHES).try_for_each(|_| t.launch(&queue, &add, 1, &arguments, Order::default()).map(drop));
+    let burst =
+        || (0..LAUNCHES).try_for_each(|_| t.launch(&queue, &add, 1, &arguments, SubmitOptions::default()).map(drop));
     burst()?;
     queue.finish()?;
 
@@ -36,7 +37,7 @@ fn an_event_costs_one_more_call_only_if_it_is_held(t: &Fixture) -> Outcome {
         let mut latest = None;
         let mut burst = || {
             (0..LAUNCHES).try_for_each(|_| {
-                let event = t.launch(&queue, &nothing, 1, &[], Order::after(&[]));
+                let event = t.launch(&queue, &nothing, 1, &[], SubmitOptions::after(&[]));
                 event.map(|event| latest = event.filter(|_| is_held))
             })
         };
@@ -54,10 +55,11 @@ fn an_event_costs_one_more_call_only_if_it_is_held(t: &Fixture) -> Outcome {
 fn a_chain_on_an_out_of_order_queue_stays_on_one_stream(t: &Fixture) -> Outcome {
     t.need_no_profiler()?;
     let (nothing, queue) = (t.kernel("nothing")?, t.new_queue(QueueFlags::OUT_OF_ORDER | QueueFlags::IMMEDIATE)?);
-    let mut last = queue.marker(Order::after(&[]))?;
+    let mut last = queue.marker(SubmitOptions::after(&[]))?;
     let mut burst = || {
-        (0..LAUNCHES)
-            .try_for_each(|_| t.launch(&queue, &nothing, 1, &[], Order::after(last.as_slice())).map(|it| last = it))
+        (0..LAUNCHES).try_for_each(|_| {
+            t.launch(&queue, &nothing, 1, &[], SubmitOptions::after(last.as_slice())).map(|it| last = it)
+        })
     };
     burst()?;
     let before = t.probe.calls();
@@ -70,7 +72,7 @@ fn a_chain_on_an_out_of_order_queue_stays_on_one_stream(t: &Fixture) -> Outcome 
 
 fn queues_come_and_go_without_new_streams(t: &Fixture) -> Outcome {
     let nothing = t.kernel("nothing")?;
-    let cycle = || t.launch(&t.new_queue(QueueFlags::empty())?, &nothing, 1, &[], Order::blocking()).map(drop);
+    let cycle = || t.launch(&t.new_queue(QueueFlags::empty())?, &nothing, 1, &[], SubmitOptions::blocking()).map(drop);
     cycle()?;
     let before = t.probe.calls();
     (0..LAUNCHES).try_for_each(|_| cycle())?;

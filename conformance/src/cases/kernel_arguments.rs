@@ -1,6 +1,8 @@
 //! Arguments arrive with the right values, or the launch is refused.
 
-use urox_common::{Access, Argument, Arguments, Buffer, BufferOptions, KernelLaunch, NdRange, Operation, Order};
+use urox_common::{
+    Access, Argument, Arguments, Buffer, BufferOptions, KernelLaunch, NdRange, Operation, SubmitOptions,
+};
 
 use crate::client::{Arg, Client};
 use crate::{Fixture, Outcome};
@@ -69,7 +71,7 @@ fn each_launch_keeps_the_arguments_that_it_had(t: &Client) -> Outcome {
 fn stored_arguments_last_and_a_bad_one_can_be_replaced(t: &Fixture) -> Outcome {
     let (pair, buffer) = (t.kernel("pair")?, Buffer::new(&t.context, 8, BufferOptions::default())?);
     let launch = KernelLaunch::new(&pair, NdRange::linear(1), Arguments::Stored);
-    let run = || t.submit(&t.queue, &Operation::Launch(&launch), Order::blocking());
+    let run = || t.submit(&t.queue, &Operation::Launch(&launch), SubmitOptions::blocking());
     pair.set_argument(0, Argument::Buffer(&buffer, Access::ReadWrite))?;
     pair.set_argument(2, Argument::Value(&2_u32.to_ne_bytes()))?;
     pair.set_argument(1, Argument::Value(&[9; 64]))?;

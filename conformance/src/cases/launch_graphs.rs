@@ -1,7 +1,7 @@
 //! Launches that keep coming, and so are sent as graphs of one node.
 
 use urox_common::driver::{Capabilities, MemoryKind};
-use urox_common::{Argument, ErrorKind, Kernel, Order, Queue, QueueFlags, Result, Status};
+use urox_common::{Argument, ErrorKind, Kernel, Queue, QueueFlags, Result, Status, SubmitOptions};
 
 use crate::fixture::{Block, SUITE, allocations_during};
 use crate::probe::Call;
@@ -12,7 +12,7 @@ const MIN_HITS: u32 = 3;
 const ITEMS: usize = 160;
 
 /// A queue, words that its launches change, and what they should be by now.
-struct Lane<'a> {
+struct Launcher<'a> {
     t: &'a Fixture,
     queue: Queue,
     step: Kernel,
@@ -20,7 +20,7 @@ struct Lane<'a> {
     expected: Vec<u32>,
 }
 
-impl<'a> Lane<'a> {
+impl<'a> Launcher<'a> {
     fn new(t: &'a Fixture, most_graphs: usize) -> Outcome<Self> {
         t.need(Capabilities::BATCHING)?;
         t.need_no_profiler()?;
@@ -33,7 +33,7 @@ impl<'a> Lane<'a> {
     fn launch(&mut self, items: usize, values: impl IntoIterator<Item = u32>) -> Result<()> {
         values.into_iter().try_for_each(|value| {
             let arguments = [self.words.argument(), Argument::Value(&value.to_ne_bytes())];
-            self.t.launch(&self.queue, &self.step, items, &arguments, Order::default())?;
+            self.t.launch(&self.queue, &self.step, items, &arguments, SubmitOptions::default())?;
             self.expected[..items].iter_mut().for_each(|word| *word = word.wrapping_mul(31).wrapping_add(value));
             Ok(())
         })
@@ -51,33 +51,33 @@ impl<'a> Lane<'a> {
 }
 
 fn a_repeated_launch_updates_its_node_only_for_new_arguments(t: &Fixture) -> Outcome {
-    let mut lane = Lane::new(t, 8)?;
-    lane.launch(4, 1..MIN_HITS)?;
-    assert_eq!(lane.graphs(), 0);
-    lane.launch(4, 0..200)?;
-    assert_eq!(lane.graphs(), 1);
-    lane.check()?;
+    let mut launcher = Launcher::new(t, 8)?;
+    launcher.launch(4, 1..MIN_HITS)?;
+    assert_eq!(launcher.graphs(), 0);
+    launcher.launch(4, 0..200)?;
+    assert_eq!(launcher.graphs(), 1);
+    launcher.check()?;
 
     let before = t.probe.calls();
-    let (outcome, allocations) = allocations_during(|| lane.launch(4, [7, 7, 7, 8, 8, 7]));
+    let (outcome, allocations) = allocations_during(|| launcher.launch(4, [7, 7, 7, 8, 8, 7]));
     outcome?;
     assert_eq!(t.probe.calls().since(&before).made(), [(Call::Enqueue, 6), (Call::UpdateLaunch, 3)]);
     assert_eq!(allocations, 0);
-    lane.check()
+    launcher.check()
 }
 
 /// Nor does making or updating a graph wait for the stream.
 fn each_unfinished_run_keeps_its_own_arguments(t: &Fixture) -> Outcome {
-    let mut lane = Lane::new(t, 8)?;
-    let hold = t.hold(&lane.queue)?;
-    (0..200).try_for_each(|value| lane.launch(1 + value as usize % 2, [value, value * 3]))?;
-    assert_eq!((lane.graphs(), hold.event().status()?), (2, Status::Submitted));
+    let mut launcher = Launcher::new(t, 8)?;
+    let hold = t.hold(&launcher.queue)?;
+    (0..200).try_for_each(|value| launcher.launch(1 + value as usize % 2, [value, value * 3]))?;
+    assert_eq!((launcher.graphs(), hold.event().status()?), (2, Status::Submitted));
     hold.release();
-    lane.check()
+    launcher.check()
 }
 
 fn one_queues_launches_do_not_wait_for_anothers(t: &Fixture) -> Outcome {
-    let (mut held, mut free) = (Lane::new(t, 8)?, Lane::new(t, 8)?);
+    let (mut held, mut free) = (Launcher::new(t, 8)?, Launcher::new(t, 8)?);
     let hold = t.hold(&held.queue)?;
     held.launch(1, 0..2 * MIN_HITS)?;
     free.launch(1, 0..2 * MIN_HITS)?;
@@ -87,73 +87,73 @@ fn one_queues_launches_do_not_wait_for_anothers(t: &Fixture) -> Outcome {
 }
 
 fn a_device_and_a_stream_have_only_so_many(t: &Fixture) -> Outcome {
-    let mut lane = Lane::new(t, 0)?;
+    let mut launcher = Launcher::new(t, 0)?;
     for (limit, graphs) in [(0, 0), (3, 3), (1000, 128)] {
         for items in 1..=graphs + 2 {
             // On an idle GPU, this also refills the stock of graphs.
-            lane.queue.finish()?;
+            launcher.queue.finish()?;
             t.context.limit_launch_graphs(limit);
-            lane.launch(items, 0..=MIN_HITS)?;
+            launcher.launch(items, 0..=MIN_HITS)?;
         }
-        assert_eq!(lane.graphs(), graphs);
+        assert_eq!(launcher.graphs(), graphs);
     }
-    lane.check()
+    launcher.check()
 }
 
 fn a_graph_that_is_no_longer_used_gives_way(t: &Fixture) -> Outcome {
-    let mut lane = Lane::new(t, 2)?;
-    lane.launch(1, 0..=MIN_HITS)?;
-    lane.launch(2, std::iter::repeat_n(5, 2000))?;
-    lane.check()?;
+    let mut launcher = Launcher::new(t, 2)?;
+    launcher.launch(1, 0..=MIN_HITS)?;
+    launcher.launch(2, std::iter::repeat_n(5, 2000))?;
+    launcher.check()?;
     let before = t.probe.calls();
-    lane.launch(3, 0..=MIN_HITS)?;
+    launcher.launch(3, 0..=MIN_HITS)?;
     let calls = t.probe.calls().since(&before);
-    assert_eq!((calls.of(Call::Instantiate), calls.of(Call::UpdateLaunch), lane.graphs()), (0, 2, 2));
-    lane.check()
+    assert_eq!((calls.of(Call::Instantiate), calls.of(Call::UpdateLaunch), launcher.graphs()), (0, 2, 2));
+    launcher.check()
 }
 
 fn a_graph_that_fails_loses_no_launch(t: &Fixture) -> Outcome {
-    let mut lane = Lane::new(t, 8)?;
+    let mut launcher = Launcher::new(t, 8)?;
     let making = [Call::CreateGraph, Call::AddNode, Call::Instantiate].into_iter().filter(|_| !t.has_implicit_waits());
     for (items, call) in (1..).zip(making) {
         t.probe.fail_nth(1, Some(call), ErrorKind::Driver);
-        lane.launch(items, 0..=MIN_HITS)?;
-        assert_eq!((t.probe.end_fault(), lane.graphs()), (Some(call), 0));
+        launcher.launch(items, 0..=MIN_HITS)?;
+        assert_eq!((t.probe.end_fault(), launcher.graphs()), (Some(call), 0));
     }
     for (items, call) in (9..).zip([Call::UpdateLaunch, Call::Enqueue]) {
-        lane.launch(items, 0..=MIN_HITS)?;
+        launcher.launch(items, 0..=MIN_HITS)?;
         t.probe.fail_nth(1, Some(call), ErrorKind::Driver);
-        lane.launch(items, [100, 101])?;
+        launcher.launch(items, [100, 101])?;
         assert_eq!(t.probe.end_fault(), Some(call));
     }
-    lane.check()
+    launcher.check()
 }
 
 fn no_graph_runs_a_kernel_that_was_unloaded(t: &Fixture) -> Outcome {
-    let mut lane = Lane::new(t, 8)?;
+    let mut launcher = Launcher::new(t, 8)?;
     for _ in 0..3 {
         // The driver may well give the new kernel the old one's handle.
-        lane.step = Kernel::new(&t.build(&t.context, &SUITE)?, "step")?;
+        launcher.step = Kernel::new(&t.build(&t.context, &SUITE)?, "step")?;
         let before = t.probe.calls();
-        lane.launch(1, 1..MIN_HITS)?;
+        launcher.launch(1, 1..MIN_HITS)?;
         assert_eq!(t.probe.calls().since(&before).of(Call::UpdateLaunch), 0);
-        lane.launch(1, 0..MIN_HITS)?;
-        assert_eq!(lane.graphs(), 1);
-        lane.check()?;
-        lane.step = t.kernel("step")?;
+        launcher.launch(1, 0..MIN_HITS)?;
+        assert_eq!(launcher.graphs(), 1);
+        launcher.check()?;
+        launcher.step = t.kernel("step")?;
     }
     Ok(())
 }
 
 fn a_stream_that_others_may_capture_gets_plain_launches(t: &Fixture) -> Outcome {
-    let mut lane = Lane::new(t, 8)?;
-    lane.launch(1, 0..=MIN_HITS)?;
-    lane.queue.native()?;
+    let mut launcher = Launcher::new(t, 8)?;
+    launcher.launch(1, 0..=MIN_HITS)?;
+    launcher.queue.native()?;
     let before = t.probe.calls();
-    lane.launch(1, 0..4)?;
+    launcher.launch(1, 0..4)?;
     let calls = t.probe.calls().since(&before);
     assert_eq!((calls.of(Call::Enqueue), calls.of(Call::UpdateLaunch)), (4, 0));
-    lane.check()
+    launcher.check()
 }
 
 tests![

@@ -5,7 +5,7 @@ use std::ptr::{null, null_mut};
 
 use urox_abi::c;
 use urox_common::driver::{Backend, Command, DeviceId, Fill, MemoryKind, Priority};
-use urox_common::{Order, Ownership, QueueFlags};
+use urox_common::{Ownership, QueueFlags, SubmitOptions};
 
 use super::stepped;
 use crate::client::{Buffer, CClient, Client, Event, Kernel, Program, Queue, Work};
@@ -68,7 +68,7 @@ fn an_event_that_comes_back_has_its_queue_and_a_strangers_has_none(t: &Fixture) 
     let other = urox_common::Context::new(t.context.devices())?;
     for queue in [t.queue.clone(), t.new_queue(QueueFlags::OUT_OF_ORDER)?] {
         let references = queue.reference_count();
-        let event = queue.marker(Order::after(&[]))?.expect("an event was asked for");
+        let event = queue.marker(SubmitOptions::after(&[]))?.expect("an event was asked for");
         assert_eq!(wrap(&t.context, event.native()?)?.queue(), Some(queue.clone()));
         assert_eq!(wrap(&other, event.native()?)?.queue(), None);
         drop(event);
@@ -104,7 +104,7 @@ fn a_vendors_stream_is_destroyed_only_if_it_was_handed_over(t: &Fixture) -> Outc
         unsafe {
             let queue =
                 urox_common::Queue::from_native(&context, &t.device, stream.handle, QueueFlags::empty(), ownership)?;
-            queue.native_command(&[], &|_| driver.enqueue(stream, &fill).unwrap(), Order::default())?;
+            queue.native_command(&[], &|_| driver.enqueue(stream, &fill).unwrap(), SubmitOptions::default())?;
             drop(queue);
             if ownership == Ownership::Borrowed {
                 assert_eq!(t.probe.live_of(Native::Stream), before + 1);

@@ -1,7 +1,7 @@
 //! What other libraries see of our blocks and calls.
 
 use urox_common::driver::{Capabilities, Command, Fill, MemoryKind};
-use urox_common::{Allocation, Context, Order, Queue, QueueFlags, Result, Status};
+use urox_common::{Allocation, Context, Queue, QueueFlags, Result, Status, SubmitOptions};
 
 use super::allocation::{MIB, fill, kinds};
 use crate::fixture::{SharedDevice, eventually};
@@ -54,7 +54,8 @@ fn no_block_is_reused_under_another_contexts_work(t: &SharedDevice) -> Outcome {
 }
 
 fn a_call_that_needs_no_driver_still_makes_its_device_current(t: &SharedDevice) -> Outcome {
-    let (_warm, done) = (t.block(MemoryKind::Device, 64)?, t.queue.marker(Order::after(&[]))?.expect("it was asked"));
+    let (_warm, done) =
+        (t.block(MemoryKind::Device, 64)?, t.queue.marker(SubmitOptions::after(&[]))?.expect("it was asked"));
     drop(t.new_queue(QueueFlags::empty())?);
     t.queue.finish()?;
     let calls: [(&str, &(dyn Fn() -> Result<()> + Sync)); 6] = [
@@ -62,7 +63,7 @@ fn a_call_that_needs_no_driver_still_makes_its_device_current(t: &SharedDevice) 
         ("queue", &|| Queue::new(&t.context, &t.device, QueueFlags::empty()).map(drop)),
         ("finish", &|| t.queue.finish()),
         ("wait", &|| done.wait()),
-        ("barrier", &|| t.queue.barrier(Order::default()).map(drop)),
+        ("barrier", &|| t.queue.barrier(SubmitOptions::default()).map(drop)),
         ("native", &|| t.queue.native().map(drop)),
     ];
     for (name, call) in calls {
@@ -76,7 +77,7 @@ fn a_call_that_needs_no_driver_still_makes_its_device_current(t: &SharedDevice) 
 fn a_wait_reaches_the_driver_even_after_a_poll(t: &SharedDevice) -> Outcome {
     let nothing = t.kernel("nothing")?;
     for by_event in [true, false] {
-        let event = t.launch(&t.queue, &nothing, 1, &[], Order::after(&[]))?.expect("it was asked for");
+        let event = t.launch(&t.queue, &nothing, 1, &[], SubmitOptions::after(&[]))?.expect("it was asked for");
         assert!(eventually(|| event.status().unwrap() == Status::Complete));
         let before = t.probe.calls();
         if by_event { event.wait() } else { t.queue.finish() }?;
@@ -103,7 +104,7 @@ fn a_queues_release_waits_only_where_upstreams_is_expected(t: &SharedDevice) -> 
 fn independent_commands_get_streams_of_their_own(t: &SharedDevice) -> Outcome {
     let (queue, nothing) = (t.new_queue(QueueFlags::OUT_OF_ORDER)?, t.kernel("nothing")?);
     let hold = t.hold(&queue)?;
-    (0..200).try_for_each(|_| t.launch(&queue, &nothing, 1, &[], Order::blocking()).map(drop))?;
+    (0..200).try_for_each(|_| t.launch(&queue, &nothing, 1, &[], SubmitOptions::blocking()).map(drop))?;
     let before = t.probe.calls();
     let more = (0..33).map(|_| t.hold(&queue)).collect::<Result<Vec<_>>>()?;
     assert_eq!(t.probe.calls().since(&before).of(Call::CreateStream), 32);
@@ -120,7 +121,7 @@ fn cuda_launch_blocking_turns_gathering_and_graphs_off(t: &SharedDevice) -> Outc
         return t.run_child(t.child("blocking").env("CUDA_LAUNCH_BLOCKING", "1")).map(drop);
     }
     let (queue, nothing) = (t.new_queue(QueueFlags::BATCHED)?, t.kernel("nothing")?);
-    (0..100).try_for_each(|_| t.launch(&queue, &nothing, 1, &[], Order::default()).map(drop))?;
+    (0..100).try_for_each(|_| t.launch(&queue, &nothing, 1, &[], SubmitOptions::default()).map(drop))?;
     assert!(!t.device.has(Capabilities::BATCHING));
     assert_eq!((t.probe.calls().of(Call::Enqueue), t.probe.graphs_in_use()), (100, 0));
     Ok(())

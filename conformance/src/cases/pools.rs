@@ -1,7 +1,7 @@
 //! Pools: limits, remapping, statistics, and allocation in a queue's order.
 
 use urox_common::driver::{Address, Capabilities, MemoryKind};
-use urox_common::{Allocation, Argument, Context, ErrorKind, Order, Pool, PoolOptions, QueueFlags, Result};
+use urox_common::{Allocation, Argument, Context, ErrorKind, Pool, PoolOptions, QueueFlags, Result, SubmitOptions};
 
 use super::allocation::{MIB, assert_refused, fill, free, tokens};
 use crate::probe::{Call, Native};
@@ -68,7 +68,7 @@ fn scattered_free_pages_serve_one_block_without_growth(t: &Fixture) -> Outcome {
     fill(t, &t.queue, large, bytes, 5)?;
     let seam = large + 2 * MIB - 512;
     let arguments = [Argument::Pointer(seam), Argument::Value(&1_u32.to_ne_bytes())];
-    t.launch(&t.queue, &t.kernel("add")?, 256, &arguments, Order::default())?;
+    t.launch(&t.queue, &t.kernel("add")?, 256, &arguments, SubmitOptions::default())?;
     assert_eq!(t.read_at::<u32>(seam, 256)?, [6; 256]);
     assert_eq!(t.read_at::<u32>(large + bytes - 2 * MIB, MIB / 2)?, vec![5; MIB / 2]);
     assert_intact(t, &kept)
@@ -164,7 +164,7 @@ fn a_zeroed_pool_gives_zeroes_every_time(t: &Fixture) -> Outcome {
     let pool = Pool::new(&t.context, PoolOptions { zeroed: true, ..PoolOptions::default() })?;
     for is_ordered in [false, false, true, true] {
         let block = match is_ordered {
-            true => t.queue.allocate(from(&pool, 1000), Order::default())?.0,
+            true => t.queue.allocate(from(&pool, 1000), SubmitOptions::default())?.0,
             false => t.context.allocate(&t.device, from(&pool, 1000))?,
         };
         assert_eq!(t.read_at::<u32>(block, 250)?, [0; 250]);
@@ -201,7 +201,7 @@ fn a_default_pool_may_outlive_its_context(t: &Fixture) -> Outcome {
 fn the_current_pool_serves_a_queue_until_it_is_released(t: &Fixture) -> Outcome {
     let (pool, default) = (limited(t, 64 * MIB)?, t.context.default_pool(&t.device)?);
     let source = || -> Result<_> {
-        let (block, _) = t.queue.allocate(Allocation::new(MemoryKind::Device, 100), Order::default())?;
+        let (block, _) = t.queue.allocate(Allocation::new(MemoryKind::Device, 100), SubmitOptions::default())?;
         Ok([t.context.locate(block)?.expect("it is allocated").pool, t.context.current_pool(&t.device)?])
     };
     t.context.set_current_pool(&t.device, &pool)?;
@@ -217,19 +217,23 @@ fn a_queue_reuses_what_it_freed_without_waiting(t: &Fixture) -> Outcome {
     let (scratch, other) = (Allocation::new(MemoryKind::Device, MIB), t.new_queue(QueueFlags::empty())?);
     let (hold, mut addresses) = (t.hold(&t.queue)?, Vec::new());
     for step in 0..10_u32 {
-        let (block, _) = t.queue.allocate(scratch, Order::default())?;
+        let (block, _) = t.queue.allocate(scratch, SubmitOptions::default())?;
         let (pointer, value) = (Argument::Pointer(block), Argument::Value(&step.to_ne_bytes()));
-        t.launch(&t.queue, &iota, 64, &[pointer, value], Order::default())?;
-        t.launch(&t.queue, &mix, 64, &[sums.argument(), pointer, value], Order::default())?;
+        t.launch(&t.queue, &iota, 64, &[pointer, value], SubmitOptions::default())?;
+        t.launch(&t.queue, &mix, 64, &[sums.argument(), pointer, value], SubmitOptions::default())?;
         // SAFETY: both uses are earlier commands of this queue.
-        unsafe { t.queue.free(block, Order::default()) }?;
+        unsafe { t.queue.free(block, SubmitOptions::default()) }?;
         addresses.push(block);
     }
     assert_eq!(addresses, [addresses[0]; 10]);
-    assert_ne!(other.allocate(scratch, Order::default())?.0, addresses[0]);
+    assert_ne!(other.allocate(scratch, SubmitOptions::default())?.0, addresses[0]);
     assert_ne!(t.block(MemoryKind::Device, MIB)?.address, addresses[0]);
     // SAFETY: it is refused.
-    assert_refused(unsafe { t.queue.free(addresses[0], Order::default()) }, ErrorKind::InvalidMemory, "freed already");
+    assert_refused(
+        unsafe { t.queue.free(addresses[0], SubmitOptions::default()) },
+        ErrorKind::InvalidMemory,
+        "freed already",
+    );
     hold.release();
     let expected = |item: u32| (0..10_u32).fold(0_u32, |sum, step| sum.wrapping_mul(31).wrapping_add(2 * step + item));
     assert_eq!(t.read::<u32>(&sums)?, (0..64).map(expected).collect::<Vec<_>>());
@@ -239,11 +243,11 @@ fn a_queue_reuses_what_it_freed_without_waiting(t: &Fixture) -> Outcome {
 fn an_unordered_queue_hands_a_block_on_only_behind_its_free(t: &Fixture) -> Outcome {
     t.need_pooling()?;
     let (queue, scratch) = (t.new_queue(QueueFlags::OUT_OF_ORDER)?, Allocation::new(MemoryKind::Device, 4096));
-    let (first, _) = queue.allocate(scratch, Order::default())?;
+    let (first, _) = queue.allocate(scratch, SubmitOptions::default())?;
     let hold = t.hold(&t.queue)?;
     // SAFETY: nothing uses the block.
-    unsafe { queue.free(first, Order::after(std::slice::from_ref(hold.event()))) }?;
-    let (second, ready) = queue.allocate(scratch, Order::after(&[]))?;
+    unsafe { queue.free(first, SubmitOptions::after(std::slice::from_ref(hold.event()))) }?;
+    let (second, ready) = queue.allocate(scratch, SubmitOptions::after(&[]))?;
     let ready = ready.expect("an event was asked for");
     std::thread::sleep(std::time::Duration::from_millis(10));
     assert_eq!((second, ready.status()?), (first, urox_common::Status::Submitted));

@@ -4,7 +4,7 @@ use std::sync::mpsc::channel;
 use std::time::Duration;
 
 use urox_common::driver::{Capabilities, MemoryKind};
-use urox_common::{Argument, Context, ErrorKind, Kernel, Operation, Order, Place, QueueFlags, Result};
+use urox_common::{Argument, Context, ErrorKind, Kernel, Operation, Place, QueueFlags, Result, SubmitOptions};
 
 use super::allocation::{MIB, assert_refused, kinds};
 use super::{assert_same, stepped};
@@ -19,12 +19,13 @@ pub(super) fn work_without_frees(t: &Fixture, step: &Kernel) -> Result<Vec<Block
     for flags in [Flags::IMMEDIATE, Flags::BATCHED, Flags::OUT_OF_ORDER, Flags::PROFILING] {
         let (queue, words) = (t.new_queue(flags)?, t.block(MemoryKind::Device, 3 * MIB)?);
         let fill = |pattern| Operation::Fill { to: words.at(0), pattern, bytes: words.bytes };
-        t.submit(&queue, &fill(&[1, 2, 3]), Order::blocking())?;
-        let mut last = t.submit(&queue, &fill(&[0]), Order::after(&[]))?;
+        t.submit(&queue, &fill(&[1, 2, 3]), SubmitOptions::blocking())?;
+        let mut last = t.submit(&queue, &fill(&[0]), SubmitOptions::after(&[]))?;
         for value in 0..300_u32 {
             let arguments = [words.argument(), Argument::Value(&value.to_ne_bytes())];
             let after = last.take().filter(|_| flags != Flags::BATCHED);
-            last = t.launch(&queue, step, 1 + value as usize / 3, &arguments, Order::after(after.as_slice()))?;
+            last =
+                t.launch(&queue, step, 1 + value as usize / 3, &arguments, SubmitOptions::after(after.as_slice()))?;
         }
         last.expect("it was asked for").wait()?;
         assert_eq!(t.read::<u32>(&words)?[0], stepped(0..300));
@@ -73,7 +74,7 @@ fn a_fill_loads_no_module(t: &SharedDevice) -> Outcome {
             1 => Operation::Fill { to: Place::Address(block.address + 1), pattern: &pattern, bytes: width },
             _ => Operation::FillRows { to: block.at(1), pattern: &pattern, width, rows, pitch },
         };
-        t.submit(&t.queue, &fill, Order::default())?;
+        t.submit(&t.queue, &fill, SubmitOptions::default())?;
         wanted[1..].chunks_mut(pitch).for_each(|row| row[..width].copy_from_slice(&pattern.repeat(repeats)));
         assert_same(&t.read_at::<u8>(block.address, wanted.len())?, &wanted, (length, repeats, rows));
     }
@@ -93,9 +94,9 @@ fn free_past_a_full_queue(t: &Fixture) -> Outcome {
         context.drop_when_idle(());
         _ = sender.send(was_blocked);
     };
-    queue.host_task(task, Order::default())?;
+    queue.host_task(task, SubmitOptions::default())?;
     t.probe.limit_queues(8);
-    (0..20).try_for_each(|_| t.launch(&queue, &nothing, 1, &[], Order::default()).map(drop))?;
+    (0..20).try_for_each(|_| t.launch(&queue, &nothing, 1, &[], SubmitOptions::default()).map(drop))?;
     assert!(receiver.recv()?);
     Ok(queue.finish()?)
 }
@@ -119,11 +120,11 @@ fn a_host_task_launches_a_kernel_for_the_first_time(t: &SharedDevice) -> Outcome
         let fill =
             Operation::Fill { to: Place::Address(address), pattern: &[5, 0, 0, 0, 6, 0, 0, 0, 7, 0, 0, 0], bytes: 12 };
         // SAFETY: the block outlives the task, and suits the kernel.
-        let submit = |operation| unsafe { other.submit(operation, Order::blocking()) }.map(drop);
+        let submit = |operation| unsafe { other.submit(operation, SubmitOptions::blocking()) }.map(drop);
         let launch = Operation::Launch(&launch);
         submit(&fill).and_then(|()| (0..10).try_for_each(|_| submit(&launch)))
     };
-    t.queue.host_task(move || _ = sender.send(work()), Order::blocking())?;
+    t.queue.host_task(move || _ = sender.send(work()), SubmitOptions::blocking())?;
     receiver.recv()??;
     assert_eq!(t.read::<u32>(&words)?, [15, 16, 17]);
     Ok(())
@@ -136,7 +137,7 @@ fn a_host_task_is_refused_what_would_wait_for_it(t: &SharedDevice) -> Outcome {
     // SAFETY: a compiler made the image.
     let program = unsafe { urox_common::Program::from_trusted_binaries(&context, &binaries, Default::default()) }?;
     let work = move || [context.finish(), program.build(context.devices(), "")];
-    t.queue.host_task(move || _ = sender.send(work()), Order::blocking())?;
+    t.queue.host_task(move || _ = sender.send(work()), SubmitOptions::blocking())?;
     receiver.recv()?.into_iter().for_each(|outcome| assert_refused(outcome, ErrorKind::InvalidOperation, "host task"));
     Ok(())
 }
@@ -151,9 +152,9 @@ fn a_build_lets_a_pending_host_task_end_first(t: &SharedDevice) -> Outcome {
         std::thread::sleep(Duration::from_millis(30));
         let fill = Operation::Fill { to: Place::Address(address), pattern: &[1], bytes: 4 };
         // SAFETY: the block outlives the task.
-        _ = unsafe { other.submit(&fill, Order::blocking()) };
+        _ = unsafe { other.submit(&fill, SubmitOptions::blocking()) };
     };
-    t.queue.host_task(task, Order::default())?;
+    t.queue.host_task(task, SubmitOptions::default())?;
     t.build(&t.context, &SUITE)?;
     assert_eq!(t.read::<u32>(&block)?, [0x0101_0101]);
     Ok(())
@@ -162,18 +163,18 @@ fn a_build_lets_a_pending_host_task_end_first(t: &SharedDevice) -> Outcome {
 fn a_refused_host_task_may_free_as_it_drops(t: &Fixture) -> Outcome {
     t.need(Capabilities::WAIT_VALUE)?;
     for call in [Call::RecordEvent, Call::Enqueue] {
-        t.queue.host_task(|| (), Order::blocking())?;
+        t.queue.host_task(|| (), SubmitOptions::blocking())?;
         let (block, queue) = (t.block(MemoryKind::Device, 2 * MIB)?, t.queue.clone());
         struct Submits(urox_common::Queue);
         impl Drop for Submits {
             fn drop(&mut self) {
-                self.0.marker(Order::blocking()).unwrap();
+                self.0.marker(SubmitOptions::blocking()).unwrap();
             }
         }
         let held = (block, Submits(queue));
-        t.submit(&t.queue, &Operation::Fill { to: held.0.at(0), pattern: &[1], bytes: 1 }, Order::default())?;
+        t.submit(&t.queue, &Operation::Fill { to: held.0.at(0), pattern: &[1], bytes: 1 }, SubmitOptions::default())?;
         t.probe.fail_nth(1, Some(call), ErrorKind::Driver);
-        assert_refused(t.queue.host_task(move || drop(held), Order::default()), ErrorKind::Driver, "simulated");
+        assert_refused(t.queue.host_task(move || drop(held), SubmitOptions::default()), ErrorKind::Driver, "simulated");
     }
     Ok(())
 }
@@ -182,7 +183,7 @@ fn a_failed_wait_skips_no_host_task(t: &Fixture) -> Outcome {
     t.need(Capabilities::WAIT_VALUE)?;
     let (hold, (sender, receiver)) = (t.hold(&t.queue)?, channel());
     t.probe.fail_nth(1, Some(Call::SynchronizeEvent), ErrorKind::Driver);
-    t.queue.host_task(move || _ = sender.send(()), Order::default())?;
+    t.queue.host_task(move || _ = sender.send(()), SubmitOptions::default())?;
     hold.blocks(|| receiver.recv())?;
     assert_eq!(t.probe.end_fault(), Some(Call::SynchronizeEvent));
     Ok(())

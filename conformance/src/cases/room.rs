@@ -1,7 +1,7 @@
 //! The cache as a guest: it is bounded, goes back by itself, and gives way to any call.
 
 use urox_common::driver::MemoryKind;
-use urox_common::{ErrorKind, Operation, Order, QueueFlags, Result};
+use urox_common::{ErrorKind, Operation, QueueFlags, Result, SubmitOptions};
 
 use super::allocation::{MIB, assert_refused, fill};
 use crate::fixture::{SUITE, SharedDevice, eventually};
@@ -62,9 +62,9 @@ fn any_call_that_lacks_memory_gets_the_cache(t: &SharedDevice) -> Outcome {
     let nothing = t.kernel("nothing")?;
     let calls: [(Call, &dyn Fn() -> Result<()>); 4] = [
         (Call::CreateStream, &|| t.new_queue(QueueFlags::HIGH_PRIORITY).map(drop)),
-        (Call::CreateEvent, &|| t.queue.timestamp(Order::after(&[])).and_then(|_| t.queue.finish())),
+        (Call::CreateEvent, &|| t.queue.timestamp(SubmitOptions::after(&[])).and_then(|_| t.queue.finish())),
         (Call::LoadModule, &|| t.build(&t.context, &SUITE).map(drop)),
-        (Call::Enqueue, &|| t.launch(&t.queue, &nothing, 1, &[], Order::blocking()).map(drop)),
+        (Call::Enqueue, &|| t.launch(&t.queue, &nothing, 1, &[], SubmitOptions::blocking()).map(drop)),
     ];
     t.probe.limit_memory(64 * MIB);
     // A large block is cached at once. Small ones stay in quarantine.
@@ -103,7 +103,7 @@ fn a_request_waits_for_pending_frees_only_if_they_would_help(t: &SharedDevice) -
     let (pending, _live) = (t.block(MemoryKind::Device, 20 * MIB)?, t.block(MemoryKind::Device, 20 * MIB)?);
     let hold = t.hold(&t.queue)?;
     let last_use = Operation::Fill { to: pending.at(0), pattern: &[1], bytes: 1 };
-    t.submit(&t.queue, &last_use, Order::default())?;
+    t.submit(&t.queue, &last_use, SubmitOptions::default())?;
     drop(pending);
     assert_refused(t.block(MemoryKind::Device, 50 * MIB).map(drop), ErrorKind::OutOfDeviceMemory, "do not fit");
     hold.blocks(|| t.block(MemoryKind::Device, 40 * MIB))?;

@@ -6,7 +6,8 @@ use std::slice;
 use urox_common::driver::{Address, Capabilities, DeviceId, MemoryKind, Protection};
 use urox_common::{
     Access, Allocation, Argument, Buffer, BufferOptions, Context, ErrorKind, Event, Graph, Kernel, MapAccess,
-    Operation, Order, PhysicalMemory, Place, Placement, Platform, Program, Queue, QueueFlags, Region, Status, clock,
+    Operation, PhysicalMemory, Place, Placement, Platform, Program, Queue, QueueFlags, Region, Status, SubmitOptions,
+    clock,
 };
 
 use crate::fixture::{Gate, SUITE};
@@ -55,7 +56,10 @@ impl<'a> Pair<'a> {
     ) -> Outcome<Event> {
         let (kernel, value) = (Kernel::new(&self.program, name)?, value.to_ne_bytes());
         let arguments = [memory, &[Argument::Value(&value)]].concat();
-        Ok(self.t.launch(&self.queues[side], &kernel, items, &arguments, Order::after(after))?.expect("an event"))
+        Ok(self
+            .t
+            .launch(&self.queues[side], &kernel, items, &arguments, SubmitOptions::after(after))?
+            .expect("an event"))
     }
 
     fn step(&self, side: usize, buffer: &Buffer, value: u32, after: &[Event]) -> Outcome<Event> {
@@ -63,7 +67,7 @@ impl<'a> Pair<'a> {
     }
 
     fn submit(&self, side: usize, operation: Operation<'_>, after: &[Event]) -> Outcome<Event> {
-        Ok(self.t.submit(&self.queues[side], &operation, Order::after(after))?.expect("an event"))
+        Ok(self.t.submit(&self.queues[side], &operation, SubmitOptions::after(after))?.expect("an event"))
     }
 
     fn read(&self, side: usize, from: Place<'_>, words: usize, after: &[Event]) -> Outcome<Vec<u32>> {
@@ -76,8 +80,13 @@ impl<'a> Pair<'a> {
     /// Keeps a device's queue busy until the gate is released.
     fn hold(&self, side: usize) -> Outcome<(Gate, Event)> {
         let (gate, kernel) = (Gate::new(self.t)?, Kernel::new(&self.program, "hold")?);
-        let held =
-            self.t.launch(&self.queues[side], &kernel, 1, &[Argument::Pointer(gate.address())], Order::after(&[]))?;
+        let held = self.t.launch(
+            &self.queues[side],
+            &kernel,
+            1,
+            &[Argument::Pointer(gate.address())],
+            SubmitOptions::after(&[]),
+        )?;
         self.queues[side].flush()?;
         Ok((gate, held.expect("an event")))
     }
@@ -157,17 +166,17 @@ fn a_kernel_is_refused_where_it_was_not_built(t: &Fixture) -> Outcome {
     let (kernel, queue) =
         (Kernel::new(&program, "nothing")?, Queue::new(&context, &context.devices()[1], QueueFlags::empty())?);
     assert_eq!(
-        t.launch(&queue, &kernel, 1, &[], Order::blocking()).err().map(|it| it.kind()),
+        t.launch(&queue, &kernel, 1, &[], SubmitOptions::blocking()).err().map(|it| it.kind()),
         Some(ErrorKind::NotBuilt)
     );
     program.build(&context.devices()[1..], "")?;
-    t.launch(&queue, &kernel, 1, &[], Order::blocking())?;
+    t.launch(&queue, &kernel, 1, &[], SubmitOptions::blocking())?;
     Ok(())
 }
 
 fn each_device_has_its_own_globals(t: &Fixture) -> Outcome {
     let pair = Pair::new(t, QueueFlags::empty())?;
-    t.launch(&pair.queues[1], &Kernel::new(&pair.program, "double_table")?, 4, &[], Order::blocking())?;
+    t.launch(&pair.queues[1], &Kernel::new(&pair.program, "double_table")?, 4, &[], SubmitOptions::blocking())?;
     for (side, expected) in [[10, 20, 30, 40], [20, 40, 60, 80]].into_iter().enumerate() {
         let (table, _) = pair.program.global(pair.queues[side].device(), "table")?;
         assert_eq!(pair.read(side, Place::Address(table), 4, &[])?, expected);
@@ -229,14 +238,14 @@ fn a_map_shows_what_the_other_device_wrote(t: &Fixture) -> Outcome {
     let written = [pair.step(0, &buffer, 3, &[])?];
     step(&mut expected, 3);
 
-    let order = Order { blocking: true, ..Order::after(&written) };
+    let order = SubmitOptions { blocking: true, ..SubmitOptions::after(&written) };
     let (host, _) = pair.queues[1].map(&buffer, MapAccess::ReadWrite, 40, 80, order)?;
     // SAFETY: the map has ended, and holds these twenty words until the unmap.
     let words = unsafe { slice::from_raw_parts_mut(host as *mut u32, 20) };
     assert_eq!(words, &expected[10..30]);
     words.fill(99);
     expected[10..30].fill(99);
-    let unmapped = pair.queues[0].unmap(&buffer, host, Order::after(&[]))?.expect("an event");
+    let unmapped = pair.queues[0].unmap(&buffer, host, SubmitOptions::after(&[]))?.expect("an event");
     assert_eq!(pair.read(1, Place::Buffer(&buffer, 0), WORDS, &[unmapped])?, expected);
     Ok(())
 }
@@ -324,7 +333,7 @@ impl Pair<'_> {
         let graph = Graph::new(&self.context, self.queues[side].device(), true)?;
         // SAFETY: the test's memory outlives the graph's only run.
         unsafe { graph.add(&operation, Placement::default()) }?;
-        Ok(self.queues[side].run_graph(&graph.instantiate()?, Order::blocking()).map(drop)?)
+        Ok(self.queues[side].run_graph(&graph.instantiate()?, SubmitOptions::blocking()).map(drop)?)
     }
 }
 
@@ -383,7 +392,7 @@ fn a_command_waits_for_an_event_of_the_other_device(t: &Fixture) -> Outcome {
             .wait()?;
         let (gate, _) = pair.hold(first)?;
         let written = pair.launch(first, "iota", WORDS, &memory, 0, &[])?;
-        let barrier = pair.queues[second].barrier(Order::after(&[written]))?.expect("an event");
+        let barrier = pair.queues[second].barrier(SubmitOptions::after(&[written]))?.expect("an event");
         let stepped = pair.launch(second, "step", WORDS, &memory, 9, &[])?;
         gate.wait_until_running();
         assert!(barrier.status()? != Status::Complete && stepped.status()? != Status::Complete);

@@ -2,7 +2,7 @@
 
 use urox_common::driver::{Capabilities, MemoryKind, Protection};
 use urox_common::{
-    Allocation, Argument, ErrorKind, Kernel, Order, PhysicalMemory, Pool, PoolOptions, Queue, QueueFlags,
+    Allocation, Argument, ErrorKind, Kernel, PhysicalMemory, Pool, PoolOptions, Queue, QueueFlags, SubmitOptions,
 };
 
 use super::allocation::{MIB, assert_refused, fill, free};
@@ -88,7 +88,7 @@ fn a_peer_reaches_present_and_future_blocks(t: &Fixture) -> Outcome {
             &iota,
             3,
             &[Argument::Pointer(block), Argument::Value(&7_u32.to_ne_bytes())],
-            Order::blocking(),
+            SubmitOptions::blocking(),
         )?;
         assert_eq!(t.read_at::<u32>(block, 3)?, [7, 8, 9]);
     }

@@ -2,7 +2,7 @@
 
 use rustix::thread::{CpuSet, Pid, sched_getaffinity, sched_getcpu, sched_setaffinity};
 use urox_common::driver::{Address, Capabilities, MemoryKind};
-use urox_common::{Argument, ErrorKind, Graph, Operation, Order, Place, Placement, Queue, QueueFlags, Result};
+use urox_common::{Argument, ErrorKind, Graph, Operation, Place, Placement, Queue, QueueFlags, Result, SubmitOptions};
 
 use super::allocation::assert_refused;
 use crate::fixture::eventually;
@@ -31,7 +31,7 @@ fn words(first: u32) -> Vec<u32> {
 
 fn copy(t: &Fixture, queue: &Queue, to: Address, from: Address, bytes: usize) -> Result<()> {
     let copy = Operation::Copy { to: Place::Address(to), from: Place::Address(from), bytes };
-    t.submit(queue, &copy, Order::default()).map(drop)
+    t.submit(queue, &copy, SubmitOptions::default()).map(drop)
 }
 
 /// How many commands the driver is given for a copy.
@@ -70,9 +70,15 @@ fn copies_keep_the_queues_order(t: &Fixture) -> Outcome {
                 .iter_mut()
                 .for_each(|word| *word += 10);
         };
-        t.queue.host_task(slow_change, Order::default())?;
+        t.queue.host_task(slow_change, SubmitOptions::default())?;
         copy(t, &t.queue, block.address, address, BYTES)?;
-        t.launch(&t.queue, &add, WORDS, &[block.argument(), Argument::Value(&1_u32.to_ne_bytes())], Order::default())?;
+        t.launch(
+            &t.queue,
+            &add,
+            WORDS,
+            &[block.argument(), Argument::Value(&1_u32.to_ne_bytes())],
+            SubmitOptions::default(),
+        )?;
         copy(t, &t.queue, address, block.address, BYTES)?;
     }
     t.queue.finish()?;
@@ -113,7 +119,7 @@ fn a_graph_reads_the_memory_at_each_run(t: &Fixture) -> Outcome {
     unsafe { graph.add(&upload, Placement::default()) }?;
     let executable = graph.instantiate()?;
     host.copy_from_slice(&words(5));
-    t.queue.run_graph(&executable, Order::blocking())?;
+    t.queue.run_graph(&executable, SubmitOptions::blocking())?;
     assert!(t.read::<u32>(&block)? == words(5));
     Ok(())
 }
@@ -144,7 +150,13 @@ fn a_copy_to_the_host_that_blocks_holds_up_nothing_else(t: &Fixture) -> Outcome 
     let mut count = 8;
     for (source, earlier_copies) in [(&small, 0), (&small, 100), (&large, 0)] {
         for _ in 0..earlier_copies {
-            t.launch(&t.queue, &add, 1, &[small.argument(), Argument::Value(&1_u32.to_ne_bytes())], Order::default())?;
+            t.launch(
+                &t.queue,
+                &add,
+                1,
+                &[small.argument(), Argument::Value(&1_u32.to_ne_bytes())],
+                SubmitOptions::default(),
+            )?;
             count += 1;
             assert_eq!(t.read::<u32>(&small)?, [count]);
         }
@@ -154,7 +166,8 @@ fn a_copy_to_the_host_that_blocks_holds_up_nothing_else(t: &Fixture) -> Outcome 
             std::thread::sleep(std::time::Duration::from_millis(10));
             drop(spare);
             let other = t.new_queue(QueueFlags::HIGH_PRIORITY | QueueFlags::PROFILING)?;
-            let _made_meanwhile = (other.marker(Order::after(&[]))?, t.queue.marker(Order::after(&[]))?);
+            let _made_meanwhile =
+                (other.marker(SubmitOptions::after(&[]))?, t.queue.marker(SubmitOptions::after(&[]))?);
             hold.release();
             waiting.join().expect("the copy does not panic")
         })?;

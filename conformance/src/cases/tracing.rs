@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use urox_common::driver::{Capabilities, MemoryKind};
 use urox_common::trace::{self, BUFFERED_RECORDS, Report};
-use urox_common::{Allocation, Argument, ErrorKind, Graph, Kernel, Operation, Order, Queue, QueueFlags};
+use urox_common::{Allocation, Argument, ErrorKind, Graph, Kernel, Operation, Queue, QueueFlags, SubmitOptions};
 
 use crate::fixture::eventually;
 use crate::probe::Call;
@@ -107,7 +107,7 @@ impl Trace {
 }
 
 fn launch(t: &Fixture, queue: &Queue, kernel: &Kernel, count: usize) -> urox_common::Result<()> {
-    (0..count).try_for_each(|_| t.launch(queue, kernel, 1, &[], Order::default()).map(drop))
+    (0..count).try_for_each(|_| t.launch(queue, kernel, 1, &[], SubmitOptions::default()).map(drop))
 }
 
 fn eight_threads_lose_nothing(t: &Fixture) -> Outcome {
@@ -132,9 +132,9 @@ fn every_kind_of_command_has_its_record(t: &Fixture) -> Outcome {
     let (add, other) = (t.kernel("add")?, t.new_queue(QueueFlags::empty())?);
     let (block, pinned) = (t.block(MemoryKind::Device, 4096)?, t.block(MemoryKind::Host, 4096)?);
     let wide_fill = Operation::Fill { to: block.at(0), pattern: &[1, 2, 3], bytes: 3000 };
-    t.submit(&t.queue, &wide_fill, Order::blocking())?;
-    t.queue.host_task(|| (), Order::blocking())?;
-    let order = Order::default();
+    t.submit(&t.queue, &wide_fill, SubmitOptions::blocking())?;
+    t.queue.host_task(|| (), SubmitOptions::blocking())?;
+    let order = SubmitOptions::default();
 
     let running = Running::start()?;
     t.write_at(block.address, &[0_u32; 64])?;
@@ -147,8 +147,8 @@ fn every_kind_of_command_has_its_record(t: &Fixture) -> Outcome {
     // SAFETY: nothing uses it.
     unsafe { t.queue.free(scratch, order) }?;
     let hold = t.hold(&t.queue)?;
-    let marker = t.queue.marker(Order::after(&[]))?;
-    other.barrier(Order::after(marker.as_slice()))?;
+    let marker = t.queue.marker(SubmitOptions::after(&[]))?;
+    other.barrier(SubmitOptions::after(marker.as_slice()))?;
     hold.release();
     let trace = running.stop()?;
 
@@ -178,7 +178,7 @@ fn a_graph_is_one_command(t: &Fixture) -> Outcome {
     unsafe { t.queue.begin_capture(&graph) }?;
     launch(t, &t.queue, &nothing, 3)?;
     let executable = t.queue.end_capture()?.instantiate()?;
-    t.queue.run_graph(&executable, Order::default())?;
+    t.queue.run_graph(&executable, SubmitOptions::default())?;
     assert_eq!(running.stop()?.names(), ["graph"]);
     Ok(())
 }

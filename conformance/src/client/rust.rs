@@ -6,7 +6,7 @@ use urox_common::driver::{Address, Advice, MemoryKind};
 use urox_common::handle::{Handle, Object};
 use urox_common::{
     Access, Allocation, Argument, Arguments, Buffer, BufferOptions, Context, Device, Event, Kernel, KernelLaunch,
-    Metadata, NdRange, Operation, Order, Ownership, Program, Queue, QueueFlags, Region, Result, Status,
+    Metadata, NdRange, Operation, Ownership, Program, Queue, QueueFlags, Region, Result, Status, SubmitOptions,
 };
 
 use super::api::{Api, Arg, Backing, Callback, Code, Launch, Place, Raw, Reply, Side, Sort, Work};
@@ -114,8 +114,11 @@ impl Api for RustApi {
 
     fn enqueue(&self, queue: Raw, work: &Work<'_>, after: &[Raw], reply: Reply) -> Result<Option<Raw>> {
         let after = owned(after);
-        let order =
-            Order { event: reply == Reply::Event, blocking: reply == Reply::Completion, ..Order::after(&after) };
+        let order = SubmitOptions {
+            event: reply == Reply::Event,
+            blocking: reply == Reply::Completion,
+            ..SubmitOptions::after(&after)
+        };
         Ok(enqueue(borrow(&queue), work, order)?.map(give))
     }
 
@@ -216,7 +219,7 @@ impl Api for RustApi {
     }
 }
 
-fn enqueue(queue: &Queue, work: &Work<'_>, order: Order<'_>) -> Result<Option<Event>> {
+fn enqueue(queue: &Queue, work: &Work<'_>, order: SubmitOptions<'_>) -> Result<Option<Event>> {
     // SAFETY: tests name only memory that outlives their commands, and kernels that suit it.
     let submit = |operation: Operation<'_>| unsafe { queue.submit(&operation, order) };
     let copy = |to, from, bytes| submit(Operation::Copy { to: place(to), from: place(from), bytes });

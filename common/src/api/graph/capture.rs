@@ -7,9 +7,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::{Graph, NativeGraph, Phase, Placement, SyncPoint, Wait, Work};
-use crate::api::queue::Manner;
+use crate::api::queue::SubmitFlags;
 use crate::base::sync::Mutex;
-use crate::{Buffer, Event, Operation, Order, Queue, QueueFlags, Result, ensure, error};
+use crate::{Buffer, Event, Operation, Queue, QueueFlags, Result, SubmitOptions, ensure, error};
 
 /// The captures under way in the process. While there are none, a command looks no further.
 static CAPTURES: AtomicUsize = AtomicUsize::new(0);
@@ -114,9 +114,14 @@ impl Recordings {
     }
 
     #[cold]
-    pub(crate) fn record(&self, queue: &Queue, order: Order<'_>, manner: Manner<'_>) -> Result<Option<Event>> {
+    pub(crate) fn record(
+        &self,
+        queue: &Queue,
+        order: SubmitOptions<'_>,
+        flags: SubmitFlags<'_>,
+    ) -> Result<Option<Event>> {
         let native;
-        let work = match manner.recorded_as {
+        let work = match flags.recorded_as {
             None => return Err(error!(Unsupported, "this kind of command cannot be recorded into a graph")),
             Some(Recordable::Marker) => Work::Nothing,
             Some(Recordable::Operation(operation)) => Work::Operation(operation),
@@ -148,7 +153,7 @@ impl Recordings {
             let position = event.position().filter(|position| !position.looks_complete());
             waits.extend(position.map(|position| Wait::Position(position.into_owned())));
         }
-        let joins_all = manner.joins_all && order.after.is_empty();
+        let joins_all = flags.joins_all && order.after.is_empty();
         let mut after: Vec<_> = recorded().map(|command| command.point).collect();
         if let Some(own) = &*own {
             after.extend(own.barrier.iter().chain(own.loose.iter().filter(|_| joins_all)));
@@ -160,7 +165,7 @@ impl Recordings {
         if joins_all {
             own.loose.clear();
         }
-        match manner.is_barrier || !queue.flags().contains(QueueFlags::OUT_OF_ORDER) {
+        match flags.is_barrier || !queue.flags().contains(QueueFlags::OUT_OF_ORDER) {
             true => own.barrier = Some(point),
             false => own.loose.push(point),
         }

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use crate::base::sync::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 
-use super::update::Staged;
+use super::update::CheckedUpdate;
 use super::{Graph, GraphCommand, LaunchUpdate, Phase, SyncPoint, Wait};
-use crate::api::queue::Manner;
+use crate::api::queue::SubmitFlags;
 use crate::command::operation::{Sink, Target};
 use crate::command::submission::Submission;
 use crate::correlation;
@@ -15,7 +15,7 @@ use crate::device::native::NativeExecutable;
 use crate::driver::Command;
 use crate::handle::{Handle, Object};
 use crate::stream::Position;
-use crate::{Device, Event, Kernel, Order, Queue, Result, ensure, error, lifecycle};
+use crate::{Device, Event, Kernel, Queue, Result, SubmitOptions, ensure, error, lifecycle};
 
 /// A graph made ready to run. Its runs never overlap, and go in the order of their calls, on
 /// whichever queues. Releasing it does not wait for them.
@@ -95,15 +95,15 @@ impl Executable {
         correlation::call("Executable::update", || {
             let target = Target::find(self.graph.context(), &self.device)?;
             let mut state = self.lock()?;
-            let mut staged = BTreeMap::<SyncPoint, Staged>::new();
+            let mut checked = BTreeMap::<SyncPoint, CheckedUpdate>::new();
             for update in updates {
                 let recorded = state.command(update.command)?.launch.as_deref();
-                let present = staged.get(&update.command).map(|earlier| &earlier.record).or(recorded);
+                let present = checked.get(&update.command).map(|earlier| &earlier.record).or(recorded);
                 let next = present.ok_or_else(|| not_a_launch(update.command))?.updated(target, update)?;
-                staged.insert(update.command, next);
+                checked.insert(update.command, next);
             }
             let State { segments, commands, .. } = &mut *state;
-            for (point, Staged { record, launch, buffers }) in staged {
+            for (point, CheckedUpdate { record, launch, buffers }) in checked {
                 let command = &mut commands[point.0 as usize];
                 if let (Some(node), Some(launch)) = (command.end, launch) {
                     segments[command.segment].native.update(node, &launch.get())?;
@@ -143,15 +143,15 @@ impl Executable {
         Ok(self.state.lock())
     }
 
-    pub(crate) fn run(&self, queue: &Queue, order: Order<'_>) -> Result<Option<Event>> {
+    pub(crate) fn run(&self, queue: &Queue, order: SubmitOptions<'_>) -> Result<Option<Event>> {
         let context = queue.context();
         context.check_owns(self.graph.context(), "graph")?;
         ensure!(*queue.device() == self.device, InvalidDevice, "the graph is for another device");
 
         let mut state = self.lock()?;
         let (mut signals, mut is_untracked) = (Vec::new(), false);
-        let unblocked = Order { event: order.event || order.blocking, blocking: false, ..order };
-        let event = queue.run(unblocked, Manner::default(), |submission| {
+        let unblocked = SubmitOptions { event: order.event || order.blocking, blocking: false, ..order };
+        let event = queue.run(unblocked, SubmitFlags::default(), |submission| {
             if context.devices().len() > 1 {
                 state.bring_buffers(submission)?;
             }
@@ -191,7 +191,7 @@ impl State {
             submission.wait_for(self.last_run.as_slice())?;
             submission.wait_for(&awaited_by(self.commands.iter()))?;
         }
-        uses.try_for_each(|(range, access)| submission.place(range, *access).map(drop))
+        uses.try_for_each(|(range, access)| submission.address_of(range, *access).map(drop))
     }
 
     fn send(&self, submission: &mut Submission<'_>, signals: &mut Vec<(Event, Position)>) -> Result<()> {

@@ -38,7 +38,7 @@ impl<'a> Recorder<'a> {
     }
 
     pub(super) fn add_native(&mut self, graph: &NativeGraph, buffers: &[Buffer]) -> Result<()> {
-        buffers.iter().try_for_each(|buffer| self.place(&buffer.whole(), Access::ReadWrite).map(drop))?;
+        buffers.iter().try_for_each(|buffer| self.address_of(&buffer.whole(), Access::ReadWrite).map(drop))?;
         self.add(&Node::Child(graph.raw()))
     }
 
@@ -78,7 +78,7 @@ impl Sink for Recorder<'_> {
         self.target
     }
 
-    fn place(&mut self, range: &BufferRange, access: Access) -> Result<Address> {
+    fn address_of(&mut self, range: &BufferRange, access: Access) -> Result<Address> {
         note_use(self.target, &mut self.buffers, range, access)
     }
 

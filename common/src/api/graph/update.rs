@@ -93,7 +93,7 @@ impl LaunchRecord {
     }
 
     /// Checks an update, and works out its result without applying it.
-    pub(super) fn updated(&self, target: Target<'_>, update: &LaunchUpdate<'_>) -> Result<Staged> {
+    pub(super) fn updated(&self, target: Target<'_>, update: &LaunchUpdate<'_>) -> Result<CheckedUpdate> {
         let mut record = self.clone();
         if let Some(kernel) = update.kernel.filter(|&kernel| *kernel != self.kernel) {
             let arguments = record.choice(kernel)?.take().map_or_else(|| kernel.stored_arguments(), Ok)?;
@@ -107,33 +107,33 @@ impl LaunchRecord {
         }
         range.offset = update.offset.unwrap_or(range.offset);
 
-        let mut sink = Staging { target, launch: None, buffers: Vec::new() };
+        let mut sink = UpdateSink { target, launch: None, buffers: Vec::new() };
         record.lower(&mut sink)?;
         let keeps_node = sink.launch.is_none() == self.is_empty;
         ensure!(keeps_node, Unsupported, "a launch cannot be updated to or from an empty range");
-        Ok(Staged { record, launch: sink.launch, buffers: sink.buffers })
+        Ok(CheckedUpdate { record, launch: sink.launch, buffers: sink.buffers })
     }
 }
 
 /// An update that has passed its checks.
-pub(super) struct Staged {
+pub(super) struct CheckedUpdate {
     pub(super) record: LaunchRecord,
     pub(super) launch: Option<OwnedLaunch>,
     pub(super) buffers: Uses,
 }
 
-struct Staging<'a> {
+struct UpdateSink<'a> {
     target: Target<'a>,
     launch: Option<OwnedLaunch>,
     buffers: Uses,
 }
 
-impl Sink for Staging<'_> {
+impl Sink for UpdateSink<'_> {
     fn target(&self) -> Target<'_> {
         self.target
     }
 
-    fn place(&mut self, range: &BufferRange, access: Access) -> Result<Address> {
+    fn address_of(&mut self, range: &BufferRange, access: Access) -> Result<Address> {
         note_use(self.target, &mut self.buffers, range, access)
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use super::{Lanes, QueueFlags};
+use super::{QueueFlags, QueueStreams};
 use crate::driver::Capabilities;
 use crate::stream::{Activity, Purpose, Stream};
 use crate::{Result, error, settings};
@@ -19,8 +19,8 @@ fn parse_mode(text: &str) -> Result<bool> {
 }
 
 /// Turns batching on if a new queue is to have it, and then returns its stream.
-pub(super) fn begin(lanes: &Lanes, flags: QueueFlags, activity: &Activity) -> Option<Arc<Stream>> {
-    let Lanes::InOrder(stream) = lanes else { return None };
+pub(super) fn begin(streams: &QueueStreams, flags: QueueFlags, activity: &Activity) -> Option<Arc<Stream>> {
+    let QueueStreams::InOrder(stream) = streams else { return None };
     // Times belong to single launches, and the default stream's users expect to see all earlier work.
     let stays_direct = QueueFlags::IMMEDIATE
         | QueueFlags::PROFILING

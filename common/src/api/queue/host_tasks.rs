@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
-use super::{Manner, Order, Queue};
+use super::{Queue, SubmitFlags, SubmitOptions};
 use crate::base::sync::Mutex;
 use crate::base::worker::Worker;
 use crate::context::ContextState;
@@ -34,7 +34,7 @@ pub(super) struct HostTasks {
     worker: Arc<Worker<Task>>,
     /// Every gate, oldest first, with the position after which it can be closed again.
     gates: Mutex<VecDeque<(Address, Option<Position>)>>,
-    /// Held from a task's `ready` until the worker has it, and taken after the stream's lock.
+    /// BatchStatus from a task's `ready` until the worker has it, and taken after the stream's lock.
     /// Streams may share a hardware queue, where a task served first could otherwise sit behind
     /// the gate of one served later.
     turn: Mutex<()>,
@@ -53,14 +53,14 @@ impl HostTasks {
         &self,
         queue: &Queue,
         work: Box<dyn FnOnce() + Send>,
-        order: Order<'_>,
+        order: SubmitOptions<'_>,
     ) -> Result<Option<Event>> {
         queue.device().check_usable()?;
         queue.device().require(Capabilities::WAIT_VALUE, "host tasks")?;
         let gate = self.take_gate(queue)?;
         // What the work holds may free memory when it drops, so a refused task drops with no stream locked.
         let (mut work, mut refused, mut passed) = (Some(work), None, None);
-        let event = queue.run(order, Manner::default(), |submission| {
+        let event = queue.run(order, SubmitFlags::default(), |submission| {
             let permit = queue.device_context.streams.activity().begin_host_task();
             let writer = submission.writer()?;
             let _turn = self.turn.lock();
@@ -94,7 +94,7 @@ impl HostTasks {
 
 fn serve(worker: &Worker<Task>, queue: &Queue) {
     for Task { ready, work, gate, permit } in std::iter::from_fn(|| worker.receive_or_end(Duration::ZERO)).flatten() {
-        let is_ready = lifecycle::AtWork::begin().is_some_and(|_at_work| wait_until_ready(&ready));
+        let is_ready = lifecycle::ExitGuard::begin().is_some_and(|_exit_guard| wait_until_ready(&ready));
         // A task that is skipped drops in here too, since its gate is still closed.
         permit.run(queue.context.state.id, || {
             if catch_unwind(AssertUnwindSafe(|| is_ready.then(work))).is_err() {

@@ -12,13 +12,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use host_tasks::HostTasks;
-pub(crate) use options::Manner;
-pub use options::{Order, QueueFlags};
-use streams::{Dependencies, Lanes};
+pub(crate) use options::SubmitFlags;
+pub use options::{QueueFlags, SubmitOptions};
+use streams::{Dependencies, QueueStreams};
 
 use super::graph::{Recordable, Recordings};
 use crate::base::intake::{self, CommandKind};
-use crate::command::operation::{Sink, Target, Traffic};
+use crate::command::operation::{Engine, Sink, Target};
 use crate::command::submission::Submission;
 use crate::context::DeviceContext;
 use crate::correlation::{self, Call};
@@ -36,7 +36,7 @@ pub type Queue = Handle<QueueObject>;
 
 /// What a [`Queue`] points to.
 pub struct QueueObject {
-    lanes: Lanes,
+    streams: QueueStreams,
     host_tasks: HostTasks,
     recordings: Recordings,
     device_context: Arc<DeviceContext>,
@@ -62,11 +62,11 @@ impl Queue {
         correlation::call("Queue::new", || {
             let (own, kind) = (context.state.on(device)?, flags.stream_kind()?);
             device.make_current()?;
-            let lanes = match flags.contains(QueueFlags::OUT_OF_ORDER) {
-                true => Lanes::out_of_order(kind),
-                false => Lanes::InOrder(own.streams.take(kind)?),
+            let streams = match flags.contains(QueueFlags::OUT_OF_ORDER) {
+                true => QueueStreams::out_of_order(kind),
+                false => QueueStreams::InOrder(own.streams.take(kind)?),
             };
-            Ok(Self::with_lanes(context, own, flags, lanes))
+            Ok(Self::with_streams(context, own, flags, streams))
         })
     }
 
@@ -85,14 +85,14 @@ impl Queue {
         device.check_usable()?;
         // SAFETY: the caller vouches for the handle.
         let stream = own.streams.import(unsafe { NativeStream::import(device, native, ownership) })?;
-        Ok(Self::with_lanes(context, own, flags, Lanes::InOrder(stream)))
+        Ok(Self::with_streams(context, own, flags, QueueStreams::InOrder(stream)))
     }
 
-    fn with_lanes(context: &Context, own: &Arc<DeviceContext>, flags: QueueFlags, lanes: Lanes) -> Self {
+    fn with_streams(context: &Context, own: &Arc<DeviceContext>, flags: QueueFlags, streams: QueueStreams) -> Self {
         own.device.note_use();
         Self::wrap(QueueObject {
-            batched: batching::begin(&lanes, flags, own.streams.activity()),
-            lanes,
+            batched: batching::begin(&streams, flags, own.streams.activity()),
+            streams,
             host_tasks: HostTasks::new(),
             recordings: Recordings::default(),
             device_context: own.clone(),
@@ -122,7 +122,7 @@ impl Queue {
     pub fn flush(&self) -> Result<()> {
         correlation::call("Queue::flush", || {
             self.device().check_usable()?;
-            self.lanes.streams().iter().try_for_each(|stream| stream.flush())?;
+            self.streams.all().iter().try_for_each(|stream| stream.flush())?;
             self.report_failure()
         })
     }
@@ -130,7 +130,7 @@ impl Queue {
     /// Waits for every command so far.
     pub fn finish(&self) -> Result<()> {
         correlation::call("Queue::finish", || {
-            self.lanes.finish()?;
+            self.streams.finish()?;
             self.context.state.collect();
             self.context.state.note_wait();
             self.device().make_current()?;
@@ -141,7 +141,7 @@ impl Queue {
     /// Whether every command so far has ended. It never blocks.
     pub fn is_idle(&self) -> Result<bool> {
         correlation::call("Queue::is_idle", || {
-            for stream in self.lanes.streams() {
+            for stream in self.streams.all() {
                 if !ended(stream.is_idle())? {
                     return self.report_failure().map(|()| false);
                 }
@@ -157,7 +157,7 @@ impl Queue {
             return Ok(stream);
         }
         self.device().make_current()?;
-        self.lanes.for_others(&self.device_context.streams)?.expose()
+        self.streams.for_others(&self.device_context.streams)?.expose()
     }
 
     /// Submits an operation. If it is refused, nothing was submitted.
@@ -167,7 +167,7 @@ impl Queue {
     /// races, until the operation has ended. Freeing a urox allocation sooner is fine, since that
     /// waits by itself. A kernel must be sound to run with its arguments over its range.
     #[inline(always)]
-    pub unsafe fn submit(&self, operation: &Operation<'_>, order: Order<'_>) -> Result<Option<Event>> {
+    pub unsafe fn submit(&self, operation: &Operation<'_>, order: SubmitOptions<'_>) -> Result<Option<Event>> {
         correlation::call("Queue::submit", || match *operation {
             Operation::Launch(launch) => self.run_launch(operation, launch, order),
             _ => self.run_other(operation, order),
@@ -179,62 +179,75 @@ impl Queue {
         &self,
         operation: &Operation<'_>,
         launch: &KernelLaunch<'_>,
-        order: Order<'_>,
+        order: SubmitOptions<'_>,
     ) -> Result<Option<Event>> {
-        let manner = Manner { recorded_as: Some(Recordable::Operation(operation)), ..Manner::default() };
-        self.run(order, manner, |submission| launch.lower(submission))
+        let flags = SubmitFlags { recorded_as: Some(Recordable::Operation(operation)), ..SubmitFlags::default() };
+        self.run(order, flags, |submission| launch.lower(submission))
     }
 
-    fn run_other(&self, operation: &Operation<'_>, order: Order<'_>) -> Result<Option<Event>> {
-        let (traffic, recorded_as) = (operation.traffic(), Some(Recordable::Operation(operation)));
-        self.run(order, Manner { traffic, recorded_as, ..Manner::default() }, |submission| operation.lower(submission))
+    fn run_other(&self, operation: &Operation<'_>, order: SubmitOptions<'_>) -> Result<Option<Event>> {
+        let (engine, recorded_as) = (operation.engine(), Some(Recordable::Operation(operation)));
+        self.run(order, SubmitFlags { engine, recorded_as, ..SubmitFlags::default() }, |submission| {
+            operation.lower(submission)
+        })
     }
 
     /// A command that does nothing but wait: for the wait list, or if that is empty for every
     /// earlier command.
-    pub fn marker(&self, order: Order<'_>) -> Result<Option<Event>> {
+    pub fn marker(&self, order: SubmitOptions<'_>) -> Result<Option<Event>> {
         correlation::call("Queue::marker", || self.only_wait(order, false))
     }
 
     /// A [`marker`](Self::marker) that every later command waits for.
-    pub fn barrier(&self, order: Order<'_>) -> Result<Option<Event>> {
+    pub fn barrier(&self, order: SubmitOptions<'_>) -> Result<Option<Event>> {
         correlation::call("Queue::barrier", || self.only_wait(order, true))
     }
 
-    fn only_wait(&self, order: Order<'_>, is_barrier: bool) -> Result<Option<Event>> {
+    fn only_wait(&self, order: SubmitOptions<'_>, is_barrier: bool) -> Result<Option<Event>> {
         // It may need no driver call, which would have done this.
         self.device().make_current()?;
-        let manner = Manner { joins_all: true, is_barrier, recorded_as: Some(Recordable::Marker), ..Manner::default() };
-        self.run(order, manner, |_| Ok(()))
+        let flags = SubmitFlags {
+            joins_all: true,
+            is_barrier,
+            recorded_as: Some(Recordable::Marker),
+            ..SubmitFlags::default()
+        };
+        self.run(order, flags, |_| Ok(()))
     }
 
     /// A [`marker`](Self::marker) whose event has times, whether or not the queue profiles.
-    pub fn timestamp(&self, order: Order<'_>) -> Result<Option<Event>> {
+    pub fn timestamp(&self, order: SubmitOptions<'_>) -> Result<Option<Event>> {
         correlation::call("Queue::timestamp", || {
-            self.run(order, Manner { joins_all: true, is_timed: true, ..Manner::default() }, |_| Ok(()))
+            self.run(order, SubmitFlags { joins_all: true, is_timed: true, ..SubmitFlags::default() }, |_| Ok(()))
         })
     }
 
     /// A [`barrier`](Self::barrier), to whose end a reusable event moves.
-    pub fn signal(&self, event: &Event, order: Order<'_>) -> Result<()> {
+    pub fn signal(&self, event: &Event, order: SubmitOptions<'_>) -> Result<()> {
         correlation::call("Queue::signal", || {
             self.context.check_owns(event.context(), "event")?;
             event.move_to(|is_timed| {
-                let manner = Manner { joins_all: true, is_barrier: true, is_timed, ..Manner::default() };
-                self.run(Order { event: true, ..order }, manner, |_| Ok(()))
+                let flags = SubmitFlags { joins_all: true, is_barrier: true, is_timed, ..SubmitFlags::default() };
+                self.run(SubmitOptions { event: true, ..order }, flags, |_| Ok(()))
             })
         })
     }
 
     /// Calls `work` now, on this thread, with a vendor's stream whose device is current. What it
     /// puts there is one command of this queue. `buffers` are brought to the device first.
-    pub fn native_command(&self, buffers: &[Buffer], work: &dyn Fn(usize), order: Order<'_>) -> Result<Option<Event>> {
+    pub fn native_command(
+        &self,
+        buffers: &[Buffer],
+        work: &dyn Fn(usize),
+        order: SubmitOptions<'_>,
+    ) -> Result<Option<Event>> {
         correlation::call("Queue::native_command", || {
             let work = |stream| self.lend_stream(stream, work);
-            let manner = Manner { recorded_as: Some(Recordable::NativeCommand(buffers, &work)), ..Manner::default() };
-            self.run(order, manner, |submission| {
+            let flags =
+                SubmitFlags { recorded_as: Some(Recordable::NativeCommand(buffers, &work)), ..SubmitFlags::default() };
+            self.run(order, flags, |submission| {
                 for buffer in buffers {
-                    submission.place(&buffer.whole(), Access::ReadWrite)?;
+                    submission.address_of(&buffer.whole(), Access::ReadWrite)?;
                 }
                 // The work may call back into urox, so no lock is held while it runs.
                 submission.write_unlocked(
@@ -247,7 +260,7 @@ impl Queue {
 
     /// Runs `work` on a thread of urox's own, as a command of this queue. It is skipped if the
     /// device is lost first. It must not wait for later commands, and on a GPU it cannot build a program.
-    pub fn host_task(&self, work: impl FnOnce() + Send + 'static, order: Order<'_>) -> Result<Option<Event>> {
+    pub fn host_task(&self, work: impl FnOnce() + Send + 'static, order: SubmitOptions<'_>) -> Result<Option<Event>> {
         correlation::call("Queue::host_task", || self.host_tasks.submit(self, Box::new(work), order))
     }
 
@@ -259,28 +272,28 @@ impl Queue {
         access: MapAccess,
         offset: usize,
         bytes: usize,
-        order: Order<'_>,
+        order: SubmitOptions<'_>,
     ) -> Result<(Address, Option<Event>)> {
         correlation::call("Queue::map", || {
             self.device().check_usable()?;
             self.context.check_owns(buffer.context(), "buffer")?;
             let range = buffer.range(offset, bytes)?;
             let mapping = range.open_mapping(self.device(), access)?;
-            let (host, manner) = (mapping.host, Manner { traffic: Traffic::Transfer, ..Manner::default() });
-            let event = self.run(order, manner, |submission| mapping.fetch(&range, submission));
+            let (host, flags) = (mapping.host, SubmitFlags { engine: Engine::Transfer, ..SubmitFlags::default() });
+            let event = self.run(order, flags, |submission| mapping.fetch(&range, submission));
             range.settle_mapping(mapping, event.is_ok());
             Ok((host, event?))
         })
     }
 
     /// Ends a map, and writes its range back unless it was only for reading.
-    pub fn unmap(&self, buffer: &Buffer, host: Address, order: Order<'_>) -> Result<Option<Event>> {
+    pub fn unmap(&self, buffer: &Buffer, host: Address, order: SubmitOptions<'_>) -> Result<Option<Event>> {
         correlation::call("Queue::unmap", || {
             self.device().check_usable()?;
             self.context.check_owns(buffer.context(), "buffer")?;
-            let (whole, manner) = (buffer.whole(), Manner { traffic: Traffic::Transfer, ..Manner::default() });
+            let (whole, flags) = (buffer.whole(), SubmitFlags { engine: Engine::Transfer, ..SubmitFlags::default() });
             let mapping = whole.take_mapping(host)?;
-            let event = self.run(order, manner, |submission| mapping.write_back(&whole, submission));
+            let event = self.run(order, flags, |submission| mapping.write_back(&whole, submission));
             // After a failure, what the host wrote is not lost: the caller may try again.
             whole.settle_mapping(mapping, event.is_err());
             event
@@ -289,16 +302,19 @@ impl Queue {
 
     /// Allocates memory that commands ordered after this one may use, and the host once it has
     /// ended. So a block that this queue has freed serves again without any wait.
-    pub fn allocate(&self, allocation: Allocation<'_>, order: Order<'_>) -> Result<(Address, Option<Event>)> {
+    pub fn allocate(&self, allocation: Allocation<'_>, order: SubmitOptions<'_>) -> Result<(Address, Option<Event>)> {
         correlation::call("Queue::allocate", || {
             self.device().make_current()?;
             let state = &self.context.state;
             let (address, earlier_use, clear) =
                 state.allocate_in_order(self.device(), &allocation, self.as_raw().addr())?;
             let event = earlier_use.positions().and_then(|after| {
-                let manner =
-                    Manner { also_after: &after, shown_as: Some(("allocate", allocation.bytes)), ..Manner::default() };
-                self.run(order, manner, |submission| clear.map_or(Ok(()), |clear| submission.push(&clear)))
+                let flags = SubmitFlags {
+                    also_after: &after,
+                    shown_as: Some(("allocate", allocation.bytes)),
+                    ..SubmitFlags::default()
+                };
+                self.run(order, flags, |submission| clear.map_or(Ok(()), |clear| submission.push(&clear)))
             });
             Ok((address, event.inspect_err(|_| _ = state.free(address))?))
         })
@@ -310,7 +326,7 @@ impl Queue {
     /// # Safety
     /// Every use of the memory, by the host or on any queue, is ordered before this command, and
     /// nothing else will free it.
-    pub unsafe fn free(&self, address: Address, order: Order<'_>) -> Result<Option<Event>> {
+    pub unsafe fn free(&self, address: Address, order: SubmitOptions<'_>) -> Result<Option<Event>> {
         correlation::call("Queue::free", || {
             self.device().check_usable()?;
             let state = &self.context.state;
@@ -318,15 +334,16 @@ impl Queue {
                 let event = self.marker(order)?;
                 return state.free(address).map(|()| event);
             };
-            let manner = Manner { joins_all: true, shown_as: Some(("free", block.bytes)), ..Manner::default() };
+            let flags =
+                SubmitFlags { joins_all: true, shown_as: Some(("free", block.bytes)), ..SubmitFlags::default() };
             let mut last_use = Fence::default();
-            let event = self.run(order, manner, |submission| submission.fence().map(|fence| last_use = fence))?;
+            let event = self.run(order, flags, |submission| submission.fence().map(|fence| last_use = fence))?;
             state.free_in_order(&block, last_use, self.as_raw().addr()).map(|()| event)
         })
     }
 
     /// Runs a graph, after its earlier runs.
-    pub fn run_graph(&self, executable: &Executable, order: Order<'_>) -> Result<Option<Event>> {
+    pub fn run_graph(&self, executable: &Executable, order: SubmitOptions<'_>) -> Result<Option<Event>> {
         correlation::call("Queue::run_graph", || executable.run(self, order))
     }
 
@@ -373,26 +390,26 @@ impl Queue {
     #[inline]
     pub(crate) fn run(
         &self,
-        order: Order<'_>,
-        manner: Manner<'_>,
+        order: SubmitOptions<'_>,
+        flags: SubmitFlags<'_>,
         body: impl FnOnce(&mut Submission<'_>) -> Result<()>,
     ) -> Result<Option<Event>> {
         let call = Call::begin();
         self.device().check_usable()?;
         if self.recordings.takes(order.after) {
-            return self.recordings.record(self, order, manner);
+            return self.recordings.record(self, order, flags);
         }
-        let is_timed = order.event && (manner.is_timed || self.flags.contains(QueueFlags::PROFILING));
+        let is_timed = order.event && (flags.is_timed || self.flags.contains(QueueFlags::PROFILING));
         let anchor = |queued| self.device_context.streams.clock().anchor(queued).map(|anchor| (anchor, queued));
         let timing = if is_timed { Some(anchor(clock::now())?) } else { None };
 
-        let barrier = if manner.is_barrier { self.lanes.begin_barrier() } else { None };
+        let barrier = if flags.is_barrier { self.streams.begin_barrier() } else { None };
         let (mut dependencies, chosen);
-        let (stream, after) = match &self.lanes {
-            Lanes::InOrder(stream) if order.after.is_empty() && manner.also_after.is_empty() => (stream, &[][..]),
+        let (stream, after) = match &self.streams {
+            QueueStreams::InOrder(stream) if order.after.is_empty() && flags.also_after.is_empty() => (stream, &[][..]),
             _ => {
                 dependencies = Dependencies::new();
-                chosen = self.route(order.after, &manner, &mut dependencies)?;
+                chosen = self.route(order.after, &flags, &mut dependencies)?;
                 (&*chosen, &dependencies[..])
             }
         };
@@ -401,7 +418,7 @@ impl Queue {
             let target = Target::new(&self.context, &self.device_context);
             let mut submission = Submission::new(target, &call, stream, after, timing);
             body(&mut submission)?;
-            if let Some(kind) = call.traced().and_then(|_| own_record(&manner)) {
+            if let Some(kind) = call.traced().and_then(|_| own_record(&flags)) {
                 submission.writer()?.record_point(kind);
             }
             submission.end(order.event || order.blocking || barrier.is_some())?
@@ -421,7 +438,7 @@ impl Queue {
     fn route<'a>(
         &self,
         events: &'a [Event],
-        manner: &Manner<'a>,
+        flags: &SubmitFlags<'a>,
         after: &mut Dependencies<'a>,
     ) -> Result<Cow<'_, Arc<Stream>>> {
         for event in events {
@@ -432,11 +449,11 @@ impl Queue {
             }
         }
         let listed = after.len();
-        manner.also_after.iter().for_each(|position| after.push(Cow::Borrowed(position)));
-        if manner.joins_all && events.is_empty() {
-            self.lanes.depend_on_all(after)?;
+        flags.also_after.iter().for_each(|position| after.push(Cow::Borrowed(position)));
+        if flags.joins_all && events.is_empty() {
+            self.streams.depend_on_all(after)?;
         }
-        let stream = self.lanes.choose(&self.device_context.streams, manner.traffic, after)?;
+        let stream = self.streams.choose(&self.device_context.streams, flags.engine, after)?;
         after.iter().try_for_each(|position| position.prepare_for(&stream))?;
         // A wait list is a wait too: nothing may build on a launch that never ran.
         after[..listed].iter().try_for_each(|position| position.outcome())?;
@@ -458,10 +475,10 @@ impl Queue {
 
 /// The record that a traced call gets for itself, if its commands do not say what it was.
 #[cold]
-fn own_record(manner: &Manner<'_>) -> Option<CommandKind> {
-    match manner.shown_as {
+fn own_record(flags: &SubmitFlags<'_>) -> Option<CommandKind> {
+    match flags.shown_as {
         Some((kind, bytes)) => Some(CommandKind::Sized(kind, bytes)),
-        None if manner.is_barrier => Some(CommandKind::Plain("barrier")),
+        None if flags.is_barrier => Some(CommandKind::Plain("barrier")),
         None => (!intake::call_has_work()).then_some(CommandKind::Plain("marker")),
     }
 }
@@ -469,16 +486,16 @@ fn own_record(manner: &Manner<'_>) -> Option<CommandKind> {
 impl Drop for QueueObject {
     fn drop(&mut self) {
         if self.context.state.releases_wait()
-            && !self.lanes.is_borrowed()
+            && !self.streams.is_borrowed()
             && !lifecycle::is_exiting()
             && !is_in_host_task()
         {
-            _ = self.lanes.finish();
+            _ = self.streams.finish();
         }
         if let Some(stream) = self.batched.take() {
             stream.set_batching(false);
         }
         self.host_tasks.free_gates(&self.context.state);
-        self.lanes.streams().into_iter().for_each(|stream| self.device_context.streams.give_back(stream));
+        self.streams.all().into_iter().for_each(|stream| self.device_context.streams.give_back(stream));
     }
 }

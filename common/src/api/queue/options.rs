@@ -1,7 +1,7 @@
 //! How a queue, and one command of it, are to run.
 
 use crate::api::graph::Recordable;
-use crate::command::operation::Traffic;
+use crate::command::operation::Engine;
 use crate::driver::Priority;
 use crate::stream::{Position, StreamKind};
 use crate::{Event, Result, ensure};
@@ -51,7 +51,7 @@ impl QueueFlags {
 
 /// When a command runs, and what its caller gets back.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Order<'a> {
+pub struct SubmitOptions<'a> {
     /// The events that it waits for.
     pub after: &'a [Event],
     /// Whether to return an event. Without one, nothing is made or recorded.
@@ -62,7 +62,7 @@ pub struct Order<'a> {
     pub label: u32,
 }
 
-impl<'a> Order<'a> {
+impl<'a> SubmitOptions<'a> {
     /// After these events, returning an event.
     pub fn after(after: &'a [Event]) -> Self {
         Self { after, event: true, ..Self::default() }
@@ -76,8 +76,8 @@ impl<'a> Order<'a> {
 
 /// How a submission differs from a plain one.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Manner<'a> {
-    pub(crate) traffic: Traffic,
+pub(crate) struct SubmitFlags<'a> {
+    pub(crate) engine: Engine,
     /// `None` if a queue that records must refuse it.
     pub(crate) recorded_as: Option<Recordable<'a>>,
     /// With an empty wait list, it waits for every earlier command of the queue.

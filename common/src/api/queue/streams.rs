@@ -7,11 +7,11 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::Result;
 use crate::base::sync::{Mutex, MutexGuard};
-use crate::command::operation::Traffic;
+use crate::command::operation::Engine;
 use crate::correlation::Call;
 use crate::stream::{Position, Stream, StreamKind, StreamPool};
 
-/// The most streams that an out-of-order queue has for each sort of [`Traffic`]. A GPU runs up to 128 kernels at once.
+/// The most streams that an out-of-order queue has for each sort of [`Engine`]. A GPU runs up to 128 kernels at once.
 const MOST_STREAMS: [usize; 2] = if cfg!(loom) { [2, 1] } else { [128, 64] };
 /// How many of its streams' handles it gives out. Each of those counts as busy from then on.
 const MOST_EXPOSED: usize = 4;
@@ -19,23 +19,23 @@ const MOST_EXPOSED: usize = 4;
 /// The positions that a command waits for.
 pub(super) type Dependencies<'a> = SmallVec<[Cow<'a, Position>; 8]>;
 
-pub(super) enum Lanes {
+pub(super) enum QueueStreams {
     InOrder(Arc<Stream>),
-    OutOfOrder(Box<Spread>),
+    OutOfOrder(Box<OutOfOrderStreams>),
 }
 
 /// The streams of an out-of-order queue.
-pub(super) struct Spread {
+pub(super) struct OutOfOrderStreams {
     kind: StreamKind,
-    /// Held only to choose a stream, never while one is written.
-    choice: Mutex<Choice>,
-    /// Held for a whole barrier, so that each barrier waits for the one before it.
+    /// BatchStatus only to choose a stream, never while one is written.
+    state: Mutex<State>,
+    /// BatchStatus for a whole barrier, so that each barrier waits for the one before it.
     barrier_turn: Mutex<()>,
 }
 
 #[derive(Default)]
-struct Choice {
-    /// For each sort of traffic. They are made when all others are busy.
+struct State {
+    /// For each sort of engine. They are made when all others are busy.
     streams: [SmallVec<[Member; 4]>; 2],
     turn: usize,
     /// Every command depends on it. A stream that has waited for it once skips it after.
@@ -55,27 +55,25 @@ impl Member {
     }
 }
 
-impl Lanes {
+impl QueueStreams {
     pub(super) fn is_borrowed(&self) -> bool {
         matches!(self, Self::InOrder(stream) if stream.is_borrowed())
     }
 
     pub(super) fn out_of_order(kind: StreamKind) -> Self {
-        Self::OutOfOrder(Box::new(Spread { kind, choice: Mutex::default(), barrier_turn: Mutex::new(()) }))
+        Self::OutOfOrder(Box::new(OutOfOrderStreams { kind, state: Mutex::default(), barrier_turn: Mutex::new(()) }))
     }
 
-    pub(super) fn streams(&self) -> SmallVec<[Arc<Stream>; 6]> {
+    pub(super) fn all(&self) -> SmallVec<[Arc<Stream>; 6]> {
         match self {
             Self::InOrder(stream) => smallvec![stream.clone()],
-            Self::OutOfOrder(spread) => {
-                spread.choice.lock().streams.iter().flatten().map(|it| it.stream.clone()).collect()
-            }
+            Self::OutOfOrder(set) => set.state.lock().streams.iter().flatten().map(|it| it.stream.clone()).collect(),
         }
     }
 
     /// Waits for every stream, even if one fails: on a lost device the others may still be running.
     pub(super) fn finish(&self) -> Result<()> {
-        self.streams().iter().map(Stream::finish).fold(Ok(()), Result::and)
+        self.all().iter().map(Stream::finish).fold(Ok(()), Result::and)
     }
 
     /// Chooses a command's stream, and adds the standing barrier to its dependencies.
@@ -83,12 +81,12 @@ impl Lanes {
     pub(super) fn choose(
         &self,
         pool: &StreamPool,
-        traffic: Traffic,
+        engine: Engine,
         after: &mut Dependencies<'_>,
     ) -> Result<Cow<'_, Arc<Stream>>> {
         match self {
             Self::InOrder(stream) => Ok(Cow::Borrowed(stream)),
-            Self::OutOfOrder(spread) => spread.choose(pool, traffic, after).map(Cow::Owned),
+            Self::OutOfOrder(set) => set.choose(pool, engine, after).map(Cow::Owned),
         }
     }
 
@@ -97,7 +95,7 @@ impl Lanes {
         let mut after = Dependencies::new();
         let stream = match self {
             Self::InOrder(stream) => stream.clone(),
-            Self::OutOfOrder(spread) => spread.choose_for_others(pool, &mut after)?,
+            Self::OutOfOrder(set) => set.choose_for_others(pool, &mut after)?,
         };
         for position in &after {
             position.prepare_for(&stream)?;
@@ -109,11 +107,11 @@ impl Lanes {
 
     /// Adds every command so far to a command's dependencies, but for those that the standing barrier covers.
     pub(super) fn depend_on_all(&self, after: &mut Dependencies<'_>) -> Result<()> {
-        if let Self::OutOfOrder(spread) = self {
-            let choice = spread.choice.lock();
-            let busy = choice.streams.iter().flatten().filter(|member| !member.looks_free());
+        if let Self::OutOfOrder(set) = self {
+            let state = set.state.lock();
+            let busy = state.streams.iter().flatten().filter(|member| !member.looks_free());
             let busy: SmallVec<[_; 8]> = busy.map(|member| member.stream.clone()).collect();
-            drop(choice);
+            drop(state);
             for stream in busy {
                 after.extend(stream.tail()?.map(Cow::Owned));
             }
@@ -125,12 +123,12 @@ impl Lanes {
     pub(super) fn begin_barrier(&self) -> Option<BarrierTurn<'_>> {
         match self {
             Self::InOrder(_) => None,
-            Self::OutOfOrder(spread) => Some(BarrierTurn { spread, _turn: spread.barrier_turn.lock() }),
+            Self::OutOfOrder(set) => Some(BarrierTurn { set, _turn: set.barrier_turn.lock() }),
         }
     }
 }
 
-impl Choice {
+impl State {
     fn add_barrier(&mut self, after: &mut Dependencies<'_>) {
         self.barrier.take_if(|barrier| barrier.looks_complete());
         after.extend(self.barrier.clone().map(Cow::Owned));
@@ -142,17 +140,17 @@ impl Choice {
     }
 }
 
-impl Spread {
-    fn choose(&self, pool: &StreamPool, traffic: Traffic, after: &mut Dependencies<'_>) -> Result<Arc<Stream>> {
-        let mut choice = self.choice.lock();
-        choice.add_barrier(after);
+impl OutOfOrderStreams {
+    fn choose(&self, pool: &StreamPool, engine: Engine, after: &mut Dependencies<'_>) -> Result<Arc<Stream>> {
+        let mut state = self.state.lock();
+        state.add_barrier(after);
 
         // Following a dependency onto its stream needs no wait, and holds nothing else up.
-        let members = || choice.streams.iter().flatten();
+        let members = || state.streams.iter().flatten();
         let mut unfinished = after.iter().filter(|position| !position.looks_complete());
         let followed = unfinished.find_map(|position| members().find(|member| position.is_end_of(&member.stream)));
         // The first streams are preferred, so that a few of them keep their graphs in use.
-        let members = &choice.streams[traffic as usize];
+        let members = &state.streams[engine as usize];
         let free = followed
             .or_else(|| members.iter().find(|member| member.looks_free()))
             .or_else(|| members.iter().find(|member| !member.stream.is_exposed() && member.stream.poll()));
@@ -160,46 +158,46 @@ impl Spread {
             return Ok(member.stream.clone());
         }
         let count = members.len();
-        if count < MOST_STREAMS[traffic as usize] {
+        if count < MOST_STREAMS[engine as usize] {
             let stream = pool.take(self.kind)?;
-            choice.streams[traffic as usize].push(Member { stream: stream.clone(), behind_barrier: 0 });
+            state.streams[engine as usize].push(Member { stream: stream.clone(), behind_barrier: 0 });
             return Ok(stream);
         }
-        let turn = choice.next_turn();
-        Ok(choice.streams[traffic as usize][turn % count].stream.clone())
+        let turn = state.next_turn();
+        Ok(state.streams[engine as usize][turn % count].stream.clone())
     }
 
     fn choose_for_others(&self, pool: &StreamPool, after: &mut Dependencies<'_>) -> Result<Arc<Stream>> {
-        let mut choice = self.choice.lock();
-        let turn = choice.next_turn();
-        let members = choice.streams.iter().flatten();
+        let mut state = self.state.lock();
+        let turn = state.next_turn();
+        let members = state.streams.iter().flatten();
         let exposed: SmallVec<[_; MOST_EXPOSED]> = members.map(|it| &it.stream).filter(|it| it.is_exposed()).collect();
         if exposed.len() < MOST_EXPOSED {
             drop(exposed);
-            drop(choice);
-            return self.choose(pool, Traffic::Compute, after);
+            drop(state);
+            return self.choose(pool, Engine::Compute, after);
         }
         let stream = exposed[turn % exposed.len()].clone();
         drop(exposed);
-        choice.add_barrier(after);
+        state.add_barrier(after);
         Ok(stream)
     }
 }
 
 /// The right to set the standing barrier.
 pub(super) struct BarrierTurn<'a> {
-    spread: &'a Spread,
+    set: &'a OutOfOrderStreams,
     _turn: MutexGuard<'a, ()>,
 }
 
 impl BarrierTurn<'_> {
     /// Makes every later command wait for `position`, which has waited for `after`.
     pub(super) fn stand_at(self, position: Position, after: &[Cow<'_, Position>]) {
-        let mut choice = self.spread.choice.lock();
-        for member in choice.streams.iter_mut().flatten() {
+        let mut state = self.set.state.lock();
+        for member in state.streams.iter_mut().flatten() {
             let own = after.iter().filter(|earlier| earlier.is_on(&member.stream)).filter_map(|it| it.place());
             member.behind_barrier = own.map(|(_, at)| at).fold(member.behind_barrier, u64::max);
         }
-        choice.barrier = Some(position);
+        state.barrier = Some(position);
     }
 }

@@ -40,7 +40,7 @@ impl Mapping {
         if self.access == MapAccess::Overwrite || !self.is_copy || self.range.is_empty() {
             return Ok(());
         }
-        let from = sink.place(range, Access::Read)?;
+        let from = sink.address_of(range, Access::Read)?;
         sink.push(&Command::Copy { to: self.host, from, bytes: self.range.len() })
     }
 
@@ -49,8 +49,10 @@ impl Mapping {
         if self.access == MapAccess::Read || !self.is_copy || self.range.is_empty() {
             return Ok(());
         }
-        let to =
-            sink.place(&BufferRange { storage: buffer.storage.clone(), bytes: self.range.clone() }, Access::ReadWrite)?;
+        let to = sink.address_of(
+            &BufferRange { storage: buffer.storage.clone(), bytes: self.range.clone() },
+            Access::ReadWrite,
+        )?;
         sink.push(&Command::Copy { to, from: self.host, bytes: self.range.len() })
     }
 }

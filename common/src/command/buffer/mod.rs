@@ -17,7 +17,7 @@ use crate::device::native::Ownership;
 use crate::driver::Address;
 use crate::handle::{Handle, Object};
 use crate::{Context, Device, Result, ensure, error, lifecycle};
-use storage::Storage;
+use storage::BufferStorage;
 
 /// What a command does with a buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,7 +87,7 @@ impl Buffer {
         ownership: Ownership,
     ) -> Result<Self> {
         ensure!(address != 0 && bytes > 0, InvalidValue, "native memory needs an address and a size");
-        Ok(Self::over(Storage::import(context, device, address, bytes, ownership)?, 0))
+        Ok(Self::over(BufferStorage::import(context, device, address, bytes, ownership)?, 0))
     }
 
     fn create(context: &Context, bytes: usize, options: BufferOptions<'_>, mirror: Option<Address>) -> Result<Self> {
@@ -95,10 +95,10 @@ impl Buffer {
         ensure!(bytes > 0, InvalidBufferSize, "a buffer cannot be empty");
         let given = options.contents.map_or(bytes, <[u8]>::len);
         ensure!(given == bytes, InvalidBufferSize, "a buffer of {bytes} bytes was given {given} bytes of contents");
-        Ok(Self::over(Storage::new(context, bytes, options, mirror)?, options.label))
+        Ok(Self::over(BufferStorage::new(context, bytes, options, mirror)?, options.label))
     }
 
-    fn over(storage: Storage, label: u32) -> Self {
+    fn over(storage: BufferStorage, label: u32) -> Self {
         let whole = BufferRange { bytes: 0..storage.bytes, storage: Arc::new(storage) };
         Self::wrap(BufferObject { whole, parent: None, label })
     }
@@ -154,7 +154,7 @@ impl Buffer {
 /// Some bytes of a buffer, which it keeps allocated.
 #[derive(Clone)]
 pub(crate) struct BufferRange {
-    storage: Arc<Storage>,
+    storage: Arc<BufferStorage>,
     bytes: Range<usize>,
 }
 
@@ -185,7 +185,7 @@ impl BufferRange {
 /// Some bytes of a buffer, which it does not keep allocated.
 #[derive(Clone)]
 pub(crate) struct WeakRange {
-    storage: Weak<Storage>,
+    storage: Weak<BufferStorage>,
     bytes: Range<usize>,
 }
 

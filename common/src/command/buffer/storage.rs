@@ -14,7 +14,7 @@ use crate::stream::Position;
 use crate::{Context, Device, Result, error, lifecycle, log};
 
 /// What a buffer and its sub-buffers share.
-pub(super) struct Storage {
+pub(super) struct BufferStorage {
     pub(super) context: Context,
     pub(super) bytes: usize,
     /// The user's memory, which holds the contents until their first use, and in which maps appear.
@@ -53,7 +53,7 @@ struct ReplicaState {
     arrivals: Vec<Vec<Position>>,
 }
 
-impl Storage {
+impl BufferStorage {
     pub(super) fn new(
         context: &Context,
         bytes: usize,
@@ -182,7 +182,7 @@ impl Storage {
     }
 }
 
-impl Drop for Storage {
+impl Drop for BufferStorage {
     fn drop(&mut self) {
         if let Some(Err(error)) = self.lender.as_ref().map(|device| self.write_back(device)) {
             log!(Error, "a buffer's contents were not written back to its native memory: {error}");

@@ -1,6 +1,6 @@
 //! Lowering a launch to the driver's command.
 
-use super::packing::{Packer, Room};
+use super::packing::{ArgumentBuffer, Packer};
 use super::{Arguments, Entry, Function, Kernel, NdRange, OFFSET_SUFFIX};
 use crate::command::operation::Sink;
 use crate::driver::{Capabilities, Command, Launch, Parameter};
@@ -53,7 +53,7 @@ impl<'a> KernelLaunch<'a> {
             self.check_features(target.device, groups)?;
         }
 
-        let (mut room, layout) = (Room::new(), function.info.parameters.as_deref());
+        let (mut room, layout) = (ArgumentBuffer::new(), function.info.parameters.as_deref());
         let block = room.take(function.block_bytes);
         let is_stored = matches!(self.arguments, Arguments::Stored) && function.shares_layout;
         let mut packer;

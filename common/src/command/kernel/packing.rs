@@ -16,8 +16,8 @@ pub(super) const CLASSIC_BYTES: usize = 4096;
 /// Most blocks are this small, and clearing a larger one would show in the cost of a launch.
 const USUAL_BYTES: usize = 256;
 
-/// Room for an argument block.
-pub(super) struct Room {
+/// ArgumentBuffer for an argument block.
+pub(super) struct ArgumentBuffer {
     usual: Usual,
     classic: Option<[u8; CLASSIC_BYTES]>,
     large: Vec<u8>,
@@ -26,7 +26,7 @@ pub(super) struct Room {
 #[repr(align(16))]
 struct Usual([u8; USUAL_BYTES]);
 
-impl Room {
+impl ArgumentBuffer {
     #[inline(always)]
     pub(super) fn new() -> Self {
         Self { usual: Usual([0; USUAL_BYTES]), classic: None, large: Vec::new() }
@@ -127,7 +127,7 @@ impl<'a> Packer<'a> {
     }
 
     fn add_buffer(&mut self, sink: &mut impl Sink, range: &BufferRange, access: Access) -> Result<()> {
-        self.add_value(&sink.place(range, access)?.to_ne_bytes())
+        self.add_value(&sink.address_of(range, access)?.to_ne_bytes())
     }
 
     fn add_local(&mut self, bytes: usize) -> Result<()> {

@@ -120,7 +120,7 @@ impl<'a> Target<'a> {
 
 /// Which of the device's engines a command occupies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Traffic {
+pub(crate) enum Engine {
     #[default]
     Compute,
     Transfer,
@@ -132,17 +132,17 @@ pub(crate) trait Sink {
 
     /// The address of a buffer's range on the target, which will be up to date when the commands
     /// run. Every call comes before the first `push`.
-    fn place(&mut self, range: &BufferRange, access: Access) -> Result<Address>;
+    fn address_of(&mut self, range: &BufferRange, access: Access) -> Result<Address>;
 
     /// Takes a command, to run after those before it.
     fn push(&mut self, command: &Command<'_>) -> Result<()>;
 }
 
 impl Operation<'_> {
-    pub(crate) fn traffic(&self) -> Traffic {
+    pub(crate) fn engine(&self) -> Engine {
         match self {
-            Self::Copy { .. } | Self::CopyRect { .. } | Self::Prefetch { .. } => Traffic::Transfer,
-            _ => Traffic::Compute,
+            Self::Copy { .. } | Self::CopyRect { .. } | Self::Prefetch { .. } => Engine::Transfer,
+            _ => Engine::Compute,
         }
     }
 
@@ -206,7 +206,7 @@ impl Checked {
     fn address(&self, sink: &mut impl Sink, access: Access) -> Result<Address> {
         match self {
             Self::Address(address) => Ok(*address),
-            Self::Buffer(range) => sink.place(range, access),
+            Self::Buffer(range) => sink.address_of(range, access),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The ledger behind a lock, and the freed blocks that work may still touch.
 //!
-//! The lock is a leaf: streams are locked while it is taken, so no guard is polled, waited for or
+//! The lock is a leaf: streams are locked while it is taken, so no last use is polled, waited for or
 //! dropped under it. Nor is memory given back under it, for that can wait for the whole device.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,14 +9,14 @@ use std::time::Duration;
 
 use super::block::{Backing, Block, Request, Source};
 use super::ledger::{Growth, Ledger, Release};
-use super::pool::{Pool, PoolId, PoolUsage, Rules};
-use super::{Place, Storage};
+use super::pool::{PoolId, PoolState, PoolUsage, Rules};
+use super::{Location, Storage};
 use crate::base::sync::{Mutex, MutexGuard};
 use crate::device::Reclaim;
 use crate::driver::{Address, DeviceId, MemoryKind};
 use crate::{Error, ErrorKind, Result, ensure, error};
 
-/// How many unfinished guards one look at the waiting blocks may meet. Guards mostly end in order.
+/// How many unfinished last uses one look at the waiting blocks may meet. They mostly end in order.
 const LOOKAHEAD: usize = 4;
 /// Recycling may cost a wait for the device, which so many freed blocks or bytes repay.
 const BLOCKS_WORTH_A_WAIT: usize = 64;
@@ -25,12 +25,12 @@ const BYTES_WORTH_A_WAIT: usize = 1 << 20;
 const STALL: Duration = Duration::from_secs(1);
 
 /// The work that could touch a freed block.
-pub(crate) trait Guard: Clone {
+pub(crate) trait LastUse: Clone {
     fn is_complete(&self) -> bool;
     /// Whether it ends within that time. Nothing waits for later work.
-    fn poll(&self, patience: Duration) -> bool;
+    fn poll(&self, timeout: Duration) -> bool;
     /// The same, at the price of waiting for later work. With `Duration::MAX` the caller holds no stream's lock.
-    fn wait(&self, patience: Duration) -> bool;
+    fn wait(&self, timeout: Duration) -> bool;
 }
 
 /// What a free leaves to its caller.
@@ -46,7 +46,7 @@ pub(crate) enum Pressure {
 
 struct Waiting<G> {
     block: Block,
-    guard: G,
+    last_use: G,
     queue: Option<usize>,
 }
 
@@ -93,7 +93,7 @@ pub(crate) struct Allocator<S: Storage, G> {
     untidy: AtomicBool,
 }
 
-impl<S: Storage, G: Guard> Allocator<S, G> {
+impl<S: Storage, G: LastUse> Allocator<S, G> {
     pub fn new(storage: S) -> Self {
         let (ledger, waiting, reusable) = Default::default();
         let state = Mutex::new(State { ledger, waiting, reusable, tickets: 0, freed: (0, 0) });
@@ -123,7 +123,7 @@ impl<S: Storage, G: Guard> Allocator<S, G> {
             };
             match (round, shortage) {
                 (0, Shortage::Limit) => self.give_back(|id, _| (id == request.pool).then_some(0), 0, &|_| false),
-                (1, Shortage::Limit) => self.await_freed(is_own, |guard| guard.wait(Duration::MAX)),
+                (1, Shortage::Limit) => self.await_freed(is_own, |last_use| last_use.wait(Duration::MAX)),
                 (2, Shortage::Limit) => self.trim(request.pool, 0),
                 (0, Shortage::Storage(_)) if reclaim(Reclaim::AtOnce) => {}
                 (1 | 2, Shortage::Storage(_)) if reclaim(Reclaim::Everything) => round = 2,
@@ -136,11 +136,12 @@ impl<S: Storage, G: Guard> Allocator<S, G> {
 
     /// Keeps a program that runs far ahead of its work from taking ever more memory.
     fn bound_retired(&self, request: &Request) {
-        let [soft, hard] = self.storage.most_retired(request.place);
+        let [soft, hard] = self.storage.most_retired(request.location);
         let is_over = |most| self.state.lock().ledger.pools[request.pool.0].retired > most;
         if is_over(soft) {
-            let wait =
-                |guard: &G| if is_over(hard) { guard.wait(Duration::MAX) } else { is_over(soft) && guard.poll(STALL) };
+            let wait = |last_use: &G| {
+                if is_over(hard) { last_use.wait(Duration::MAX) } else { is_over(soft) && last_use.poll(STALL) }
+            };
             self.await_freed(|block| block.pool == request.pool, wait);
         }
     }
@@ -154,7 +155,7 @@ impl<S: Storage, G: Guard> Allocator<S, G> {
                 return Ok(Ok(address));
             }
             let growth = state.ledger.grow(&self.storage, request, may_wait);
-            self.take_out_garbage(state, &|place| may_wait && place == request.place);
+            self.take_out_garbage(state, &|location| may_wait && location == request.location);
             match growth {
                 Ok(Growth::Done(address)) => return Ok(Ok(address)),
                 Ok(Growth::Chunk(bytes)) => break bytes,
@@ -163,7 +164,7 @@ impl<S: Storage, G: Guard> Allocator<S, G> {
                 Err(error) => return short(error),
             }
         };
-        let base = self.storage.allocate(request.place, bytes);
+        let base = self.storage.allocate(request.location, bytes);
         let mut state = self.state.lock();
         state.ledger.pools[request.pool.0].promised -= bytes;
         base.map_or_else(short, |base| Ok(state.ledger.adopt(request, base, bytes).ok_or(Shortage::Limit)))
@@ -171,14 +172,14 @@ impl<S: Storage, G: Guard> Allocator<S, G> {
 
     fn over_limit(&self, request: &Request) -> Error {
         let (limit, used, bytes) = (self.rules(request.pool).limit, self.usage(request.pool).used, request.bytes);
-        let kind = match request.place.kind {
+        let kind = match request.location.kind {
             MemoryKind::Host => ErrorKind::OutOfHostMemory,
             _ => ErrorKind::OutOfDeviceMemory,
         };
         Error::new(kind, format!("{bytes} bytes do not fit in a pool limited to {limit}, of which {used} are in use"))
     }
 
-    /// Takes a block that `queue` freed in its order. The queue must wait for the guard.
+    /// Takes a block that `queue` freed in its order. The queue must wait for the last use.
     pub fn reuse(&self, request: &Request, queue: usize) -> Option<(Address, G)> {
         let mut state = self.state.lock();
         let (pool, least) = (request.pool, request.footprint());
@@ -188,22 +189,22 @@ impl<S: Storage, G: Guard> Allocator<S, G> {
         let ticket = similar.take(LOOKAHEAD).map(|key| key.3).find(suits)?;
         let waiting = state.withdraw(ticket)?;
         state.ledger.revive(&waiting.block, request.bytes);
-        Some((waiting.block.address, waiting.guard))
+        Some((waiting.block.address, waiting.last_use))
     }
 
     /// Frees the block that starts at `address`; `None` if these pools do not know the address.
     /// It never waits.
-    pub fn free(&self, address: Address, guard: Option<&G>, queue: Option<usize>) -> Result<Option<Pressure>> {
+    pub fn free(&self, address: Address, last_use: Option<&G>, queue: Option<usize>) -> Result<Option<Pressure>> {
         let state = &mut *self.state.lock();
         let Some(block) = Self::starting_at(&state.ledger, address)? else { return Ok(None) };
         state.ledger.retire(&block);
-        let Some(guard) = guard else {
+        let Some(last_use) = last_use else {
             state.ledger.recycle(&block);
             self.note_untidy(state);
             return Ok(Some(if state.ledger.overdue { Pressure::Some } else { Pressure::None }));
         };
         state.tickets += 1;
-        let (ticket, waiting) = (state.tickets, Waiting { block, guard: guard.clone(), queue });
+        let (ticket, waiting) = (state.tickets, Waiting { block, last_use: last_use.clone(), queue });
         state.reusable.extend(waiting.reuse_key(ticket));
         state.waiting.insert(ticket, waiting);
         self.note_untidy(state);
@@ -239,9 +240,9 @@ impl<S: Storage, G: Guard> Allocator<S, G> {
         }
     }
 
-    /// Recycles blocks whose guards are complete, and gives back what pools should not keep. Where
+    /// Recycles blocks whose last uses are complete, and gives back what pools should not keep. Where
     /// that would wait for the device, it does so only if it `may_wait`.
-    pub fn tidy(&self, may_wait: &dyn Fn(Place) -> bool) {
+    pub fn tidy(&self, may_wait: &dyn Fn(Location) -> bool) {
         if self.is_untidy() {
             self.recycle_complete(LOOKAHEAD);
             if self.state.lock().ledger.overdue {
@@ -262,15 +263,15 @@ impl<S: Storage, G: Guard> Allocator<S, G> {
     }
 
     pub fn has_quarantined(&self, is_it: impl Fn(&G) -> bool) -> bool {
-        self.state.lock().waiting.values().any(|waiting| is_it(&waiting.guard))
+        self.state.lock().waiting.values().any(|waiting| is_it(&waiting.last_use))
     }
 
     /// Whether there is any use in calling `decay` later.
     pub fn is_restless(&self) -> bool {
-        self.any_pool(Pool::is_restless)
+        self.any_pool(PoolState::is_restless)
     }
 
-    fn any_pool(&self, is_it: impl Fn(&Pool) -> bool) -> bool {
+    fn any_pool(&self, is_it: impl Fn(&PoolState) -> bool) -> bool {
         self.state.lock().ledger.pools.iter().any(is_it)
     }
 
@@ -285,22 +286,22 @@ impl<S: Storage, G: Guard> Allocator<S, G> {
         self.note_untidy(&state);
     }
 
-    /// Recycles the blocks whose guards are complete, oldest first, until `lookahead` are not.
+    /// Recycles the blocks whose last uses are complete, oldest first, until `lookahead` are not.
     fn recycle_complete(&self, mut lookahead: usize) {
         let mut cursor = 0;
         while lookahead > 0
-            && let Some((ticket, guard)) = self.next_waiting(cursor, |_| true)
+            && let Some((ticket, last_use)) = self.next_waiting(cursor, |_| true)
         {
             cursor = ticket + 1;
-            if guard.is_complete() { self.recycle(ticket) } else { lookahead -= 1 }
+            if last_use.is_complete() { self.recycle(ticket) } else { lookahead -= 1 }
         }
     }
 
     /// Waits for the chosen blocks that have been freed so far, oldest first, and recycles them until a wait fails.
     fn await_freed(&self, chosen: impl Fn(&Block) -> bool, wait: impl Fn(&G) -> bool) {
         let (mut cursor, last) = (0, self.state.lock().tickets);
-        while let Some((ticket, guard)) = self.next_waiting(cursor, &chosen).filter(|&(ticket, _)| ticket <= last)
-            && wait(&guard)
+        while let Some((ticket, last_use)) = self.next_waiting(cursor, &chosen).filter(|&(ticket, _)| ticket <= last)
+            && wait(&last_use)
         {
             cursor = ticket + 1;
             self.recycle(ticket);
@@ -310,7 +311,7 @@ impl<S: Storage, G: Guard> Allocator<S, G> {
     fn next_waiting(&self, cursor: u64, chosen: impl Fn(&Block) -> bool) -> Option<(u64, G)> {
         let state = self.state.lock();
         let (&ticket, waiting) = state.waiting.range(cursor..).find(|(_, waiting)| chosen(&waiting.block))?;
-        Some((ticket, waiting.guard.clone()))
+        Some((ticket, waiting.last_use.clone()))
     }
 
     fn recycle(&self, ticket: u64) {
@@ -323,82 +324,89 @@ impl<S: Storage, G: Guard> Allocator<S, G> {
         drop(state);
     }
 
-    /// Gives back what an allocation in `place` could use, and says whether any memory came free.
-    pub fn relieve(&self, place: Place, amount: Reclaim, patience: Duration) -> bool {
-        let is_chosen = |held: Place| competes(held, place);
+    /// Gives back what an allocation in `location` could use, and says whether any memory came free.
+    pub fn relieve(&self, location: Location, amount: Reclaim, timeout: Duration) -> bool {
+        let is_chosen = |held: Location| competes(held, location);
         let held = || {
             let state = self.state.lock();
             state.ledger.pools.iter().map(|pool| pool.usage.reserved + pool.retired).sum::<usize>()
         };
         let before = held();
         if amount == Reclaim::Everything {
-            self.await_freed(|block| is_chosen(block.place), |guard| guard.wait(patience));
+            self.await_freed(|block| is_chosen(block.location), |last_use| last_use.wait(timeout));
         }
         self.recycle_complete(usize::MAX);
-        let release = |held: Place| match is_chosen(held) && self.storage.frees_at_once(held) {
+        let release = |held: Location| match is_chosen(held) && self.storage.frees_at_once(held) {
             true => Release::AtOnce,
             false => Release::Nothing,
         };
         let is_left = self.trim_pools(|_, _| Some(0), 0, &release);
         if is_left && amount == Reclaim::Everything {
-            let places = self.places_with_cache(|_| true);
+            let locations = self.locations_with_cache(|_| true);
             let waited: Vec<_> =
-                places.filter(|&held| is_chosen(held) && self.storage.synchronize(held, patience)).collect();
+                locations.filter(|&held| is_chosen(held) && self.storage.synchronize(held, timeout)).collect();
             let release = |held| if waited.contains(&held) { Release::Anything } else { Release::Nothing };
             self.trim_pools(|_, _| Some(0), 0, &release);
         }
         held() < before
     }
 
-    /// Gives back, without waiting, what the pools that adapt have cached in a place.
-    pub fn give_back_cache(&self, place: Place) {
+    /// Gives back, without waiting, what the pools that adapt have cached in a location.
+    pub fn give_back_cache(&self, location: Location) {
         self.recycle_complete(usize::MAX);
-        let release =
-            |held| if held == place && self.storage.frees_at_once(held) { Release::AtOnce } else { Release::Nothing };
+        let release = |held| {
+            if held == location && self.storage.frees_at_once(held) { Release::AtOnce } else { Release::Nothing }
+        };
         self.trim_pools(|_, pool| pool.rules.adapts.then_some(0), 0, &release);
     }
 
     /// Gives a pool's unused memory back, leaving at least `floor` bytes reserved. It may wait for the device.
     pub fn trim(&self, pool: PoolId, floor: usize) {
-        let keep = |id, _: &Pool| (id == pool).then_some(0);
+        let keep = |id, _: &PoolState| (id == pool).then_some(0);
         self.recycle_complete(usize::MAX);
-        if self.trim_pools(keep, floor, &|place| self.release(place, false)) {
-            let places = self.places_with_cache(|id| id == pool);
-            let waited: Vec<_> = places.filter(|&place| self.storage.synchronize(place, Duration::MAX)).collect();
-            self.give_back(keep, floor, &|place| waited.contains(&place));
+        if self.trim_pools(keep, floor, &|location| self.release(location, false)) {
+            let locations = self.locations_with_cache(|id| id == pool);
+            let waited: Vec<_> =
+                locations.filter(|&location| self.storage.synchronize(location, Duration::MAX)).collect();
+            self.give_back(keep, floor, &|location| waited.contains(&location));
         }
     }
 
-    fn places_with_cache(&self, chosen: impl Fn(PoolId) -> bool) -> impl Iterator<Item = Place> {
-        let mut places = Vec::new();
+    fn locations_with_cache(&self, chosen: impl Fn(PoolId) -> bool) -> impl Iterator<Item = Location> {
+        let mut locations = Vec::new();
         let state = self.state.lock();
         let pools = state.ledger.pools.iter().enumerate().filter(|&(id, _)| chosen(PoolId(id)));
         for heap in pools.flat_map(|(_, pool)| &pool.heaps) {
-            if (heap.reserved > heap.used || heap.pages.is_some()) && !places.contains(&heap.place) {
-                places.push(heap.place);
+            if (heap.reserved > heap.used || heap.pages.is_some()) && !locations.contains(&heap.location) {
+                locations.push(heap.location);
             }
         }
-        places.into_iter()
+        locations.into_iter()
     }
 
-    fn release(&self, place: Place, may_wait: bool) -> Release {
+    fn release(&self, location: Location, may_wait: bool) -> Release {
         match may_wait {
             true => Release::Anything,
-            false if self.storage.frees_at_once(place) => Release::AtOnce,
+            false if self.storage.frees_at_once(location) => Release::AtOnce,
             false => Release::Nothing,
         }
     }
 
-    fn give_back(&self, keep: impl Fn(PoolId, &Pool) -> Option<usize>, floor: usize, may_wait: &dyn Fn(Place) -> bool) {
-        self.trim_pools(keep, floor, &|place| self.release(place, may_wait(place)));
+    fn give_back(
+        &self,
+        keep: impl Fn(PoolId, &PoolState) -> Option<usize>,
+        floor: usize,
+        may_wait: &dyn Fn(Location) -> bool,
+    ) {
+        self.trim_pools(keep, floor, &|location| self.release(location, may_wait(location)));
     }
 
     /// Trims each pool to what it should `keep`, if that says. It returns whether `release` kept any from that.
     fn trim_pools(
         &self,
-        keep: impl Fn(PoolId, &Pool) -> Option<usize>,
+        keep: impl Fn(PoolId, &PoolState) -> Option<usize>,
         floor: usize,
-        release: &dyn Fn(Place) -> Release,
+        release: &dyn Fn(Location) -> Release,
     ) -> bool {
         let (mut state, mut is_left) = (self.state.lock(), false);
         for id in (0..state.ledger.pools.len()).map(PoolId) {
@@ -409,7 +417,7 @@ impl<S: Storage, G: Guard> Allocator<S, G> {
             }
         }
         state.ledger.overdue = state.ledger.pools.iter().any(|pool| pool.overdue);
-        self.take_out_garbage(state, &|place| release(place) == Release::Anything);
+        self.take_out_garbage(state, &|location| release(location) == Release::Anything);
         is_left
     }
 
@@ -436,16 +444,17 @@ impl<S: Storage, G: Guard> Allocator<S, G> {
         mut visit: impl FnMut(Address, usize) -> Result<()>,
     ) -> Result<()> {
         let state = self.state.lock();
-        let heaps = state.ledger.pools.iter().flat_map(|pool| &pool.heaps).filter(|heap| heap.place.device == device);
+        let heaps =
+            state.ledger.pools.iter().flat_map(|pool| &pool.heaps).filter(|heap| heap.location.device == device);
         let mut mappings = heaps.flat_map(|heap| &heap.pages).flat_map(|pages| pages.extents_under(0, Address::MAX));
         mappings.try_for_each(|(address, bytes, _)| visit(address, bytes))
     }
 
-    /// Bytes that are reserved in a place and in no live block.
-    pub fn cached(&self, place: Place) -> usize {
+    /// Bytes that are reserved in a location and in no live block.
+    pub fn cached(&self, location: Location) -> usize {
         let state = self.state.lock();
         let heaps = state.ledger.pools.iter().flat_map(|pool| &pool.heaps);
-        heaps.filter(|heap| heap.place == place).map(|heap| heap.reserved - heap.used).sum()
+        heaps.filter(|heap| heap.location == location).map(|heap| heap.reserved - heap.used).sum()
     }
 
     pub fn add_pool(&self, rules: Rules) -> PoolId {
@@ -488,7 +497,7 @@ impl<S: Storage, G: Guard> Allocator<S, G> {
 
 impl<S: Storage, G> Allocator<S, G> {
     /// Frees the ledger's garbage, and sweeps the pages where it `may_wait`, all with the lock let go.
-    fn take_out_garbage<'a>(&'a self, mut state: MutexGuard<'a, State<G>>, may_wait: &dyn Fn(Place) -> bool) {
+    fn take_out_garbage<'a>(&'a self, mut state: MutexGuard<'a, State<G>>, may_wait: &dyn Fn(Location) -> bool) {
         let garbage = std::mem::take(&mut state.ledger.garbage);
         while let Some((pool, heap, sweep)) = state.ledger.begin_sweep(may_wait) {
             drop(state);
@@ -501,7 +510,7 @@ impl<S: Storage, G> Allocator<S, G> {
         state.ledger.forget_closed();
         self.note_untidy(&state);
         drop(state);
-        garbage.into_iter().for_each(|(place, base, may_wait)| self.storage.free(place, base, may_wait));
+        garbage.into_iter().for_each(|(location, base, may_wait)| self.storage.free(location, base, may_wait));
     }
 
     fn note_untidy(&self, state: &State<G>) {
@@ -517,8 +526,8 @@ impl<S: Storage, G> Drop for Allocator<S, G> {
     }
 }
 
-/// Whether memory in one place can keep an allocation in another from succeeding. Host and shared
+/// Whether memory in one location can keep an allocation in another from succeeding. Host and shared
 /// memory are the host's; and so is device memory, on some devices.
-fn competes(held: Place, wanted: Place) -> bool {
+fn competes(held: Location, wanted: Location) -> bool {
     held.device == wanted.device || held.kind != MemoryKind::Device
 }

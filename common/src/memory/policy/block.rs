@@ -3,7 +3,7 @@
 use super::pool::PoolId;
 use super::ranges::Span;
 use super::slabs::{self, LARGEST_SLOT, SlabId};
-use super::{GRAIN, Place, UNIT};
+use super::{GRAIN, Location, UNIT};
 use crate::driver::{Address, RawPages};
 
 /// Larger blocks share no plain allocation, unless their pool says otherwise.
@@ -12,7 +12,7 @@ pub(crate) const LARGEST_CARVED: usize = 256 << 10;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Request {
     pub pool: PoolId,
-    pub place: Place,
+    pub location: Location,
     /// Not zero, and too small for any sum here to overflow.
     pub bytes: usize,
     /// A power of two, likewise bounded.
@@ -31,7 +31,7 @@ impl Request {
 
     /// Whether a block that is large enough can serve it.
     pub(super) fn is_met_by(&self, block: &Block) -> bool {
-        block.place == self.place && block.address & (self.alignment - 1) == 0
+        block.location == self.location && block.address & (self.alignment - 1) == 0
     }
 
     pub(super) fn padding(&self) -> usize {
@@ -48,7 +48,7 @@ impl Request {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Block {
     pub pool: PoolId,
-    pub place: Place,
+    pub location: Location,
     pub address: Address,
     /// Its size as requested.
     pub bytes: usize,

@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 
 use super::block::{Backing, Block, Region, Request, Source};
 use super::pages::{Assembly, Pages, Sweep};
-use super::pool::{Pool, PoolId, Rules};
+use super::pool::{PoolId, PoolState, Rules};
 use super::ranges::Span;
-use super::{Place, Storage};
+use super::{Location, Storage};
 use crate::driver::{Address, DeviceId, MemoryKind};
 use crate::{Result, ensure, log};
 
@@ -22,7 +22,7 @@ pub(super) enum Growth {
     OverLimit,
 }
 
-/// What may go back to the driver from some place.
+/// What may go back to the driver from some location.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Release {
     Nothing,
@@ -34,10 +34,10 @@ pub(super) enum Release {
 #[derive(Default)]
 pub(super) struct Ledger {
     table: BTreeMap<Address, Region>,
-    pub pools: Vec<Pool>,
+    pub pools: Vec<PoolState>,
     unused_ids: Vec<PoolId>,
     /// Plain allocations to free once the lock is let go, and whether that may wait.
-    pub garbage: Vec<(Place, Address, bool)>,
+    pub garbage: Vec<(Location, Address, bool)>,
     /// Whether any pool is overdue.
     pub overdue: bool,
 }
@@ -45,10 +45,10 @@ pub(super) struct Ledger {
 impl Ledger {
     pub fn add_pool(&mut self, rules: Rules) -> PoolId {
         let Some(id) = self.unused_ids.pop() else {
-            self.pools.push(Pool::new(rules));
+            self.pools.push(PoolState::new(rules));
             return PoolId(self.pools.len() - 1);
         };
-        self.pools[id.0] = Pool::new(rules);
+        self.pools[id.0] = PoolState::new(rules);
         id
     }
 
@@ -63,7 +63,7 @@ impl Ledger {
         if request.bytes > pool.rules.largest_pooled {
             return None;
         }
-        let index = pool.heap_index(request.place);
+        let index = pool.heap_index(request.location);
         let heap = &mut pool.heaps[index];
         if request.is_small()
             && let Some(address) = heap.slabs.take(request.bytes, request.footprint())
@@ -94,7 +94,7 @@ impl Ledger {
     /// Serves a request by remapping or growing, or says what it needs.
     pub fn grow(&mut self, storage: &dyn Storage, request: &Request, may_wait: bool) -> Result<Growth> {
         let pool = &mut self.pools[request.pool.0];
-        let (index, rules) = (pool.heap_index(request.place), pool.rules);
+        let (index, rules) = (pool.heap_index(request.location), pool.rules);
         let pooled = request.bytes <= rules.largest_pooled;
         pool.note_miss(request.span_bytes());
         if pooled && pool.wants_pages(request) {
@@ -131,8 +131,8 @@ impl Ledger {
     ) -> Result<Option<Growth>> {
         let pool = &mut self.pools[request.pool.0];
         let Some(page) = Self::start_paging(storage, pool, index)? else { return Ok(None) };
-        let (bytes, budget) = (request.span_bytes(), pool.budget(request.span_bytes(), page, may_wait));
-        let assembly = pool.with_pages(index, |pages| pages.assemble(storage, bytes, budget));
+        let (bytes, limit) = (request.span_bytes(), pool.limit(request.span_bytes(), page, may_wait));
+        let assembly = pool.with_pages(index, |pages| pages.assemble(storage, bytes, limit));
         if pool.heaps[index].pages.as_ref().is_some_and(Pages::has_stale) {
             self.mark_overdue(request.pool);
         }
@@ -153,7 +153,7 @@ impl Ledger {
             Some(_) => Source::Whole,
             None => Source::Chunk,
         };
-        let index = pool.heap_index(request.place);
+        let index = pool.heap_index(request.location);
         pool.note_reserved(index, bytes, 0);
         let chunk = pool.heaps[index].chunks.add(base, bytes, source);
         match source {
@@ -181,7 +181,7 @@ impl Ledger {
         room: usize,
     ) -> Result<()> {
         let pool = &mut self.pools[id.0];
-        let index = pool.heap_index(Place { kind: MemoryKind::Device, device });
+        let index = pool.heap_index(Location { kind: MemoryKind::Device, device });
         let Some(page) = Self::start_paging(storage, pool, index)? else { return Ok(()) };
         ensure!(count.saturating_mul(page) <= room, OutOfDeviceMemory, "only {} pages are free", room / page);
         pool.with_pages(index, |pages| pages.prefill(storage, count * page)).transpose()?;
@@ -189,13 +189,13 @@ impl Ledger {
         Ok(())
     }
 
-    fn start_paging(storage: &dyn Storage, pool: &mut Pool, index: usize) -> Result<Option<usize>> {
+    fn start_paging(storage: &dyn Storage, pool: &mut PoolState, index: usize) -> Result<Option<usize>> {
         let heap = &mut pool.heaps[index];
         if heap.cannot_page {
             return Ok(None);
         }
         if heap.pages.is_none() {
-            heap.pages = storage.page_bytes(heap.place.device)?.map(|page| Pages::new(heap.place.device, page));
+            heap.pages = storage.page_bytes(heap.location.device)?.map(|page| Pages::new(heap.location.device, page));
         }
         Ok(heap.pages.as_ref().map(Pages::page_bytes))
     }
@@ -228,7 +228,7 @@ impl Ledger {
             Source::Slab(slab) => heap.slabs.slot(slab, address),
             _ => (region.span.start, region.span.bytes, Some(region.live_bytes).filter(|&bytes| bytes > 0)),
         };
-        Some(Block { pool: region.pool, place: heap.place, address, bytes: bytes?, footprint, region })
+        Some(Block { pool: region.pool, location: heap.location, address, bytes: bytes?, footprint, region })
     }
 
     /// Whether an address is in memory of these pools, live or not.
@@ -317,12 +317,12 @@ impl Ledger {
 
     /// Gives up unused memory until the pool caches at most `keep` bytes, or no more can go. It leaves
     /// `floor` bytes reserved. It returns whether `release` kept it from any.
-    pub fn trim(&mut self, id: PoolId, keep: usize, floor: usize, release: &dyn Fn(Place) -> Release) -> bool {
+    pub fn trim(&mut self, id: PoolId, keep: usize, floor: usize, release: &dyn Fn(Location) -> Release) -> bool {
         (0..self.pools[id.0].heaps.len()).for_each(|index| self.unpark(id, index));
         let (pool, mut was_kept) = (&mut self.pools[id.0], false);
         for index in 0..pool.heaps.len() {
             let heap = &pool.heaps[index];
-            let (place, allowed) = (heap.place, release(heap.place));
+            let (location, allowed) = (heap.location, release(heap.location));
             let has_excess = pool.cached() > keep && heap.reserved > heap.used;
             if allowed != Release::Anything {
                 was_kept |= heap.pages.as_ref().is_some_and(|pages| has_excess || pages.has_stale());
@@ -331,9 +331,9 @@ impl Ledger {
                 was_kept |= has_excess || heap.chunks.has_spent();
                 continue;
             }
-            let mut trim_chunks = |pool: &mut Pool, wanted| {
+            let mut trim_chunks = |pool: &mut PoolState, wanted| {
                 let (most, smallest) = (pool.usage.reserved.saturating_sub(floor), pool.rules.chunk_bytes);
-                let discard = |base| self.garbage.push((place, base, allowed == Release::Anything));
+                let discard = |base| self.garbage.push((location, base, allowed == Release::Anything));
                 let gone = pool.heaps[index].chunks.trim(wanted, most, smallest, discard);
                 pool.note_reserved(index, 0, gone);
             };
@@ -357,10 +357,10 @@ impl Ledger {
     }
 
     /// The next sweep of a heap that `may_wait`, with that heap's pool and index.
-    pub fn begin_sweep(&mut self, may_wait: &dyn Fn(Place) -> bool) -> Option<(PoolId, usize, Sweep)> {
+    pub fn begin_sweep(&mut self, may_wait: &dyn Fn(Location) -> bool) -> Option<(PoolId, usize, Sweep)> {
         self.pools.iter_mut().enumerate().find_map(|(id, pool)| {
             let mut heaps =
-                pool.heaps.iter_mut().enumerate().filter(|(_, heap)| heap.pages.is_some() && may_wait(heap.place));
+                pool.heaps.iter_mut().enumerate().filter(|(_, heap)| heap.pages.is_some() && may_wait(heap.location));
             heaps.find_map(|(index, heap)| Some((PoolId(id), index, heap.pages.as_mut()?.begin_sweep()?)))
         })
     }
@@ -370,7 +370,7 @@ impl Ledger {
         for (id, pool) in self.pools.iter_mut().enumerate() {
             let has_no_pages = || pool.heaps.iter().flat_map(|heap| &heap.pages).all(Pages::is_empty);
             if pool.closed && pool.usage.reserved == 0 && pool.promised == 0 && has_no_pages() {
-                *pool = Pool::new(pool.rules);
+                *pool = PoolState::new(pool.rules);
                 self.unused_ids.push(PoolId(id));
             }
         }
@@ -379,7 +379,7 @@ impl Ledger {
     /// Gives up everything, live blocks included.
     pub fn clear(&mut self) {
         for heap in self.pools.iter_mut().flat_map(|pool| &mut pool.heaps) {
-            self.garbage.extend(heap.chunks.bases().map(|base| (heap.place, base, true)));
+            self.garbage.extend(heap.chunks.bases().map(|base| (heap.location, base, true)));
             heap.pages.iter_mut().for_each(Pages::clear);
         }
     }

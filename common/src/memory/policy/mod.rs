@@ -22,7 +22,7 @@ mod slabs;
 #[cfg(all(test, not(loom)))]
 mod tests;
 
-pub(crate) use allocator::{Allocator, Guard, Pressure};
+pub(crate) use allocator::{Allocator, LastUse, Pressure};
 pub(crate) use block::{Backing, Block, LARGEST_CARVED, Request};
 pub use pool::PoolUsage;
 pub(crate) use pool::{PoolId, Rules};
@@ -39,7 +39,7 @@ const UNIT: usize = 512;
 
 /// Where memory lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Place {
+pub(crate) struct Location {
     pub kind: MemoryKind,
     pub device: DeviceId,
 }
@@ -47,16 +47,16 @@ pub(crate) struct Place {
 /// The source of memory. The policy gives back only what it got, once, when no work can touch it.
 pub(crate) trait Storage {
     /// A plain allocation. It may be slow, so no lock is held.
-    fn allocate(&self, place: Place, bytes: usize) -> Result<Address>;
-    /// Undoes `allocate`. No lock is held. Unless it `may_wait`, the place `frees_at_once`.
-    fn free(&self, place: Place, address: Address, may_wait: bool);
+    fn allocate(&self, location: Location, bytes: usize) -> Result<Address>;
+    /// Undoes `allocate`. No lock is held. Unless it `may_wait`, the location `frees_at_once`.
+    fn free(&self, location: Location, address: Address, may_wait: bool);
     /// Whether plain memory there can be given back without waiting for the device.
-    fn frees_at_once(&self, place: Place) -> bool;
+    fn frees_at_once(&self, location: Location) -> bool;
     /// Waits for the devices that giving memory back there would wait for, and says whether it could.
-    fn synchronize(&self, place: Place, patience: Duration) -> bool;
+    fn synchronize(&self, location: Location, timeout: Duration) -> bool;
     /// How many bytes of a pool may wait to be recycled before an allocation waits for them: for a
     /// while beyond the first, and without limit beyond the second.
-    fn most_retired(&self, place: Place) -> [usize; 2];
+    fn most_retired(&self, location: Location) -> [usize; 2];
     /// The unit of mapping; `None` if the device has no virtual memory.
     fn page_bytes(&self, device: DeviceId) -> Result<Option<usize>>;
     fn reserve(&self, device: DeviceId, bytes: usize) -> Result<Address>;

@@ -29,7 +29,7 @@ struct Extent {
 
 /// How much new physical memory a block may take.
 #[derive(Clone, Copy)]
-pub(super) struct Budget {
+pub(super) struct GrowthLimit {
     /// So much may be added although free pages lie elsewhere, since moving them costs more.
     pub spare: usize,
     /// No more may be added at all.
@@ -115,18 +115,18 @@ impl Pages {
 
     /// Makes a free span of `bytes` out of free extents and new ones. After a failure every block
     /// and free span that was usable for it is as before.
-    pub fn assemble(&mut self, storage: &dyn Storage, bytes: usize, budget: Budget) -> Result<Assembly> {
+    pub fn assemble(&mut self, storage: &dyn Storage, bytes: usize, limit: GrowthLimit) -> Result<Assembly> {
         let (hole, lead) = self.site(storage, bytes)?;
         let needed = self.shortfall(bytes, lead);
         let may_move = self.stale.iter().map(|span| span.bytes).sum::<usize>() <= MOST_STALE * self.mapped;
-        let moved = if needed > budget.spare && may_move { self.donors(needed, bytes, hole, lead) } else { Vec::new() };
+        let moved = if needed > limit.spare && may_move { self.donors(needed, bytes, hole, lead) } else { Vec::new() };
         let fresh = needed.saturating_sub(moved.iter().map(|extent| extent.span.bytes).sum());
         // Any extent still unused is too large for this block: trade it for smaller ones.
-        let excess = if budget.may_wait { fresh.saturating_sub(budget.spare) } else { 0 };
+        let excess = if limit.may_wait { fresh.saturating_sub(limit.spare) } else { 0 };
         if self.release_unused(excess, usize::MAX, bytes.max(self.page) + 1) > 0 {
             return Ok(Assembly::Traded);
         }
-        if fresh > budget.room {
+        if fresh > limit.room {
             return Ok(Assembly::NoRoom);
         }
         let extent_bytes = bytes.div_ceil(EXTENTS_PER_BLOCK).next_multiple_of(self.page);

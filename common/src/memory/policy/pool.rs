@@ -1,9 +1,9 @@
-//! A pool's rules, its account, and its memory in each place.
+//! A pool's rules, its account, and its memory in each location.
 
-use super::Place;
+use super::Location;
 use super::block::{Block, LARGEST_CARVED, Request};
 use super::chunks::Chunks;
-use super::pages::{Budget, Pages};
+use super::pages::{GrowthLimit, Pages};
 use super::slabs::Slabs;
 use crate::driver::MemoryKind;
 
@@ -48,9 +48,9 @@ pub struct PoolUsage {
     pub used_peak: usize,
 }
 
-/// A pool's memory in one place.
+/// A pool's memory in one location.
 pub(super) struct Heap {
-    pub place: Place,
+    pub location: Location,
     pub slabs: Slabs,
     pub chunks: Chunks,
     /// Made for the first large block, if the pool is paged.
@@ -63,7 +63,7 @@ pub(super) struct Heap {
     pub used: usize,
 }
 
-pub(super) struct Pool {
+pub(super) struct PoolState {
     pub rules: Rules,
     pub usage: PoolUsage,
     pub heaps: Vec<Heap>,
@@ -85,7 +85,7 @@ pub(super) struct Pool {
     pub closed: bool,
 }
 
-impl Pool {
+impl PoolState {
     pub fn new(rules: Rules) -> Self {
         let (usage, heaps) = Default::default();
         Self {
@@ -103,11 +103,11 @@ impl Pool {
         }
     }
 
-    pub fn heap_index(&mut self, place: Place) -> usize {
-        self.heaps.iter().position(|heap| heap.place == place).unwrap_or_else(|| {
+    pub fn heap_index(&mut self, location: Location) -> usize {
+        self.heaps.iter().position(|heap| heap.location == location).unwrap_or_else(|| {
             let (slabs, chunks) = Default::default();
             self.heaps.push(Heap {
-                place,
+                location,
                 slabs,
                 chunks,
                 pages: None,
@@ -163,7 +163,7 @@ impl Pool {
     }
 
     pub fn wants_pages(&self, request: &Request) -> bool {
-        self.rules.is_paged && request.place.kind == MemoryKind::Device && request.span_bytes() > LARGEST_CARVED
+        self.rules.is_paged && request.location.kind == MemoryKind::Device && request.span_bytes() > LARGEST_CARVED
     }
 
     /// The size of the chunk that a block has to itself; `None` if it shares one.
@@ -181,10 +181,14 @@ impl Pool {
         limit.saturating_sub(self.usage.reserved + self.promised)
     }
 
-    pub fn budget(&self, bytes: usize, page: usize, may_wait: bool) -> Budget {
+    pub fn limit(&self, bytes: usize, page: usize, may_wait: bool) -> GrowthLimit {
         let need = self.peak_need.max(self.usage.used + self.retired + bytes);
         let room = self.room(page);
-        Budget { spare: (need + need / HEADROOM_DIVISOR).saturating_sub(self.usage.reserved).min(room), room, may_wait }
+        GrowthLimit {
+            spare: (need + need / HEADROOM_DIVISOR).saturating_sub(self.usage.reserved).min(room),
+            room,
+            may_wait,
+        }
     }
 
     pub fn note_reserved(&mut self, heap: usize, added: usize, removed: usize) {

@@ -29,7 +29,7 @@ const LEADING_LAUNCHES: u32 = if cfg!(loom) { 1 } else { 2 };
 /// A SYCL program gathers this many before the timer comes, which would cut rows to any length.
 const MOST_LAUNCHES: usize = if cfg!(loom) { 3 } else { 48 };
 /// After this many batches in a row that no graph took, gathering rests for `REST` launches.
-const PATIENCE: usize = 128;
+const MOST_MISSES: usize = 128;
 const REST: u32 = 32 * 1024;
 const NOTHING_HELD: u64 = u64::MAX;
 
@@ -49,7 +49,7 @@ pub struct BatchCounts {
 
 /// What other threads may ask about a stream's batch without its lock. It changes under that lock,
 /// but for the outbox.
-pub(super) struct Held {
+pub(super) struct BatchStatus {
     /// No launch before this position is held.
     from: AtomicU64,
     /// When the latest batch began.
@@ -71,7 +71,7 @@ struct Failure {
     error: Error,
 }
 
-impl Held {
+impl BatchStatus {
     pub(super) fn new(cache: ReplayCache) -> Self {
         Self {
             from: AtomicU64::new(NOTHING_HELD),
@@ -225,7 +225,7 @@ impl State {
             self.marks.keep(mark);
         }
         send_up_to(end);
-        if outbox.misses >= PATIENCE {
+        if outbox.misses >= MOST_MISSES {
             (outbox.misses, batch.rest) = (0, REST);
         }
         batch.has_posted = false;

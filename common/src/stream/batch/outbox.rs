@@ -3,7 +3,7 @@
 //! Updating a graph takes the driver longer than gathering took the caller. So a full batch may be
 //! *posted*: left here for the timer's thread to send, while the caller gathers the next.
 
-use super::Held;
+use super::BatchStatus;
 use crate::Result;
 use crate::base::sync::{MutexGuard, yield_now};
 use crate::device::native::OwnedLaunch;
@@ -24,7 +24,7 @@ pub(super) struct Outbox {
     was_quick: bool,
 }
 
-impl Held {
+impl BatchStatus {
     /// The outbox, with nothing posted. The caller holds the stream's lock.
     pub(super) fn empty_outbox(&self, stream: &Stream) -> MutexGuard<'_, Outbox> {
         loop {

@@ -12,7 +12,7 @@ use crate::base::sync;
 use crate::base::sync::atomic::Ordering;
 use crate::base::time::now;
 use crate::base::worker::Worker;
-use crate::lifecycle::{self, AtWork};
+use crate::lifecycle::{self, ExitGuard};
 use crate::log;
 use crate::stream::{Activity, Stream};
 
@@ -67,9 +67,9 @@ fn serve(worker: &Worker<Weak<Stream>>) {
     let (mut posts, mut awake_until) = (POSTS.load(Ordering::Acquire), 0);
     while let Some(mut watched) = worker.receive_or_end(IDLE_LIFE) {
         loop {
-            let Some(at_work) = AtWork::begin() else { return };
+            let Some(exit_guard) = ExitGuard::begin() else { return };
             let next = poll_all(&mut watched, now());
-            drop(at_work);
+            drop(exit_guard);
             if watched.is_empty() {
                 break;
             }

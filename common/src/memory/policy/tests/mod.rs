@@ -8,7 +8,7 @@ use crate::ErrorKind;
 
 const MIB: usize = 1 << 20;
 const GIB: usize = 1 << 30;
-const DEVICE: Place = Place { kind: MemoryKind::Device, device: DeviceId(0) };
+const DEVICE: Location = Location { kind: MemoryKind::Device, device: DeviceId(0) };
 const UNBOUNDED: Rules = Rules {
     limit: usize::MAX,
     keep: usize::MAX,
@@ -38,11 +38,11 @@ impl Bench {
     }
 
     fn request(&self, bytes: usize) -> Request {
-        Request { pool: self.pool, place: DEVICE, bytes, alignment: 1 }
+        Request { pool: self.pool, location: DEVICE, bytes, alignment: 1 }
     }
 
     fn try_allocate(&self, request: &Request) -> Result<Address> {
-        let reclaim = |amount| (self.allocator.relieve(request.place, amount, Duration::MAX), true).1;
+        let reclaim = |amount| (self.allocator.relieve(request.location, amount, Duration::MAX), true).1;
         self.allocator
             .allocate(request, || self.is_idle(), reclaim)
             .inspect(|&address| self.check_new(request, address))
@@ -191,7 +191,7 @@ fn only_an_allocation_that_would_fail_waits() {
 #[test]
 fn running_ahead_of_frees_cannot_take_all_host_memory() {
     let bench = Bench::paged(UNBOUNDED);
-    let request = Request { place: Place { kind: MemoryKind::Host, ..DEVICE }, ..bench.request(GIB) };
+    let request = Request { location: Location { kind: MemoryKind::Host, ..DEVICE }, ..bench.request(GIB) };
     (0..100).for_each(|_| drop(bench.free_in_use(bench.try_allocate(&request).unwrap(), None)));
     assert_eq!(bench.model.books.borrow().most_held, 21 * GIB);
 }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use crate::driver::{Address, DeviceId, MemoryKind, RawPages};
-use crate::memory::policy::{GRAIN, Guard, Place, Storage};
+use crate::memory::policy::{GRAIN, LastUse, Location, Storage};
 use crate::{Result, ensure, error};
 
 pub const PAGE: usize = 2 << 20;
@@ -115,7 +115,7 @@ impl Model {
 }
 
 impl Storage for Model {
-    fn allocate(&self, _: Place, bytes: usize) -> Result<Address> {
+    fn allocate(&self, _: Location, bytes: usize) -> Result<Address> {
         let mut books = self.books.borrow_mut();
         books.call("allocate")?;
         books.hold(bytes)?;
@@ -124,8 +124,8 @@ impl Storage for Model {
         Ok(base)
     }
 
-    fn free(&self, place: Place, address: Address, may_wait: bool) {
-        assert!(may_wait || self.frees_at_once(place));
+    fn free(&self, location: Location, address: Address, may_wait: bool) {
+        assert!(may_wait || self.frees_at_once(location));
         let mut books = self.books.borrow_mut();
         let bytes = books.holdings.plain.remove(&address).unwrap();
         books.assert_not_busy(address, bytes);
@@ -134,17 +134,17 @@ impl Storage for Model {
         books.calls += 1;
     }
 
-    fn frees_at_once(&self, place: Place) -> bool {
-        self.books.borrow().frees_at_once && place.kind == MemoryKind::Device
+    fn frees_at_once(&self, location: Location) -> bool {
+        self.books.borrow().frees_at_once && location.kind == MemoryKind::Device
     }
 
-    fn synchronize(&self, _: Place, _: Duration) -> bool {
+    fn synchronize(&self, _: Location, _: Duration) -> bool {
         self.books.borrow_mut().is_running = false;
         true
     }
 
-    fn most_retired(&self, place: Place) -> [usize; 2] {
-        [if place.kind == MemoryKind::Device { usize::MAX } else { self.books.borrow().capacity / 4 }; 2]
+    fn most_retired(&self, location: Location) -> [usize; 2] {
+        [if location.kind == MemoryKind::Device { usize::MAX } else { self.books.borrow().capacity / 4 }; 2]
     }
 
     fn page_bytes(&self, _: DeviceId) -> Result<Option<usize>> {
@@ -238,7 +238,7 @@ impl Work {
     }
 }
 
-impl Guard for Work {
+impl LastUse for Work {
     fn is_complete(&self) -> bool {
         self.done.get()
     }

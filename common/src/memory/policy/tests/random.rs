@@ -22,7 +22,7 @@ fn run_trace(seed: u64) {
             0..=8 => {
                 let mut request = bench.request(if random.below(2) == 0 { random.size(0, 27) } else { 3000 });
                 request.alignment <<= if random.below(4) == 0 { random.below(24) } else { 0 };
-                request.place.kind = [MemoryKind::Device, MemoryKind::Device, MemoryKind::Host][random.below(3)];
+                request.location.kind = [MemoryKind::Device, MemoryKind::Device, MemoryKind::Host][random.below(3)];
                 if let Some((address, work)) = bench.allocator.reuse(&request, random.below(3)) {
                     work.end();
                     bench.check_new(&request, address);
@@ -42,7 +42,7 @@ fn run_trace(seed: u64) {
             9..=15 if !live.is_empty() => {
                 let (address, request) = live.swap_remove(random.below(live.len()));
                 let found = bench.allocator.find(address + random.below(request.bytes)).unwrap();
-                assert_eq!((found.address, found.bytes, found.place), (address, request.bytes, request.place));
+                assert_eq!((found.address, found.bytes, found.location), (address, request.bytes, request.location));
                 match random.below(4) {
                     0 | 1 => bench.free(address),
                     2 => running.push(bench.free_in_use(address, None)),
