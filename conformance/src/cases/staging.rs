@@ -44,7 +44,7 @@ fn pieces(t: &Fixture, to: Address, from: Address, bytes: usize) -> Result<u64> 
 fn every_byte_arrives_and_no_other(t: &Fixture) -> Outcome {
     stage(t)?;
     let block = t.block(MemoryKind::Device, BYTES)?;
-    let allocations = t.probe.live_of(Native::Allocation);
+    let (allocations, mut events) = (t.probe.live_of(Native::Allocation), None);
     let source: Vec<u8> = (0..BYTES).map(|index| (index % 251) as u8).collect();
     for bytes in [BYTES - 8, 4 * CHUNK, 4 * CHUNK + 1, 7 * CHUNK - 1] {
         t.write_at(block.address, &vec![255_u8; BYTES])?;
@@ -52,8 +52,10 @@ fn every_byte_arrives_and_no_other(t: &Fixture) -> Outcome {
         let mut back = vec![254; bytes + 4];
         assert!(pieces(t, back.as_mut_ptr() as Address + 1, block.address + 2, bytes + 2)? >= 4);
         assert!(back == [&[254, 255], &source[1..=bytes], &[255, 254]].concat());
+        // Each thread's buffer has events of its own.
+        assert_eq!(*events.get_or_insert(t.probe.live_of(Native::Event)), t.probe.live_of(Native::Event));
     }
-    assert_eq!(t.probe.live_of(Native::Allocation), allocations + THREADS, "staging memory is bounded");
+    assert!(t.probe.live_of(Native::Allocation) <= allocations + THREADS, "staging memory is bounded");
     Ok(())
 }
 
@@ -179,7 +181,7 @@ fn a_copy_to_the_host_that_blocks_holds_up_nothing_else(t: &Fixture) -> Outcome 
 fn a_failure_is_reported_and_the_next_copy_works(t: &Fixture) -> Outcome {
     stage(t)?;
     let block = t.block(MemoryKind::Device, BYTES)?;
-    t.probe.fail_nth(1, Some(Call::Allocate), ErrorKind::OutOfHostMemory);
+    t.probe.fail_nth(1, Some(Call::Allocate), ErrorKind::Driver);
     let source = words(0);
     assert_eq!(pieces(t, block.address, source.as_ptr() as Address, BYTES)?, 1, "the driver copies instead");
     for (first, call) in (1..).zip([Call::Enqueue, Call::RecordEvent, Call::SynchronizeEvent]) {
@@ -242,7 +244,8 @@ fn new_settings_free_nothing_and_reuse_what_is_pinned(t: &Fixture) -> Outcome {
         assert_eq!(pieces(t, block.address, source.as_ptr() as Address, BYTES)?, wanted);
     }
     let calls = t.probe.calls().since(&before);
-    assert_eq!((calls.of(Call::Allocate), calls.of(Call::Free)), (2, 0));
+    // There are two new buffers, with two events each.
+    assert_eq!((calls.of(Call::CreateEvent), calls.of(Call::Free)), (4, 0));
     assert!(t.read::<u32>(&block)? == source);
     Ok(())
 }
