@@ -5,6 +5,7 @@ mod convergence;
 mod cut;
 mod dead_code;
 mod inline;
+mod lock_step;
 mod schedule;
 mod spaces;
 mod verify;
@@ -26,6 +27,7 @@ pub fn run(program: &mut Program, target: Target, budget: &mut Budget) -> Result
         convergence::run(program, budget)?;
         return Ok(None);
     }
+    lock_step::run(program, budget)?;
     let cuts = cut::run(program, budget)?;
     schedule::plan(program, cuts, budget).map(Some)
 }

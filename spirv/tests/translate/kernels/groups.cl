@@ -139,3 +139,12 @@ KERNEL(async_copies) {
     CHECK(forth[items - 1 - t], all[items - 1 - t]);
     CHECK(strided[t / 2], all[t / 2 * 2]);
 }
+
+// A race, which real kernels have and which lock step hides.
+KERNEL(missing_barrier) {
+    BEGIN;
+    local volatile int table[8];
+    for (int i = t; i < 8; i += items) table[i] = all[i];
+    const int seen = table[7 - t % 8];
+    CHECK(t < 8 ? seen : 0, t < 8 ? all[7 - t] : 0);
+}
