@@ -19,6 +19,9 @@ static __thread uint3 threadIdx, blockIdx, blockDim, gridDim;
 #ifndef __clang__
 namespace __urox_has_tls_descriptors {}
 #endif
+#ifndef __clang__
+namespace __urox_has_unique_symbols {}
+#endif
 
 namespace __urox {
 namespace {

@@ -146,6 +146,10 @@ pub fn compile(source: &str, options: &[&str]) -> Result<Compiled> {
         // Local memory is thread-local, and this way of finding it spills no register.
         flags.push("-mtls-dialect=gnu2".to_owned());
     }
+    if expanded.contains("namespace __urox_has_unique_symbols") {
+        // Programs whose kernels have the same names would otherwise share one's local memory.
+        flags.push("-fno-gnu-unique".to_owned());
+    }
     let build = |code: &Translated, extra: &[&str]| {
         fs::write(&translated, &code.text).map_err(failed)?;
         run(|command| {

@@ -26,6 +26,25 @@ fn source_is_built_with_its_options_and_its_binary_loads_again(t: &Client) -> Ou
     Ok(())
 }
 
+fn programs_with_the_same_names_have_local_memory_of_their_own(t: &Client) -> Outcome {
+    const SOURCE: &str = r#"
+        __device__ __attribute__((noinline)) void count(volatile unsigned *words) { for (int i = 0; i < WORDS; i++) words[i] = i; }
+        extern "C" __global__ void answer(unsigned *out) {
+            __shared__ unsigned first[WORDS], second[WORDS];
+            count(first), count(second);
+            *out = (second > first ? second - first : first - second) >= WORDS;
+        }"#;
+    t.need_compiler()?;
+    let mut programs = Vec::new();
+    for words in [1, 1000] {
+        let program = t.context.program(Code::Source(SOURCE))?;
+        program.build(&format!("-DWORDS={words}"))?;
+        assert_eq!(answer_of(t, &program)?, 1, "arrays of {words} words overlap");
+        programs.push(program);
+    }
+    Ok(())
+}
+
 fn a_global_offset_is_never_ignored_but_by_a_sycl_kernel_that_reads_none(t: &Client) -> Outcome {
     t.need_compiler()?;
     let source = r#"extern "C" __global__ void plain() {} extern "C" __global__ void _ZTS4Sycl() {}"#;
@@ -166,6 +185,7 @@ fn a_kernel_of_another_context_is_refused(t: &Client) -> Outcome {
 
 tests![
     source_is_built_with_its_options_and_its_binary_loads_again,
+    programs_with_the_same_names_have_local_memory_of_their_own,
     a_global_offset_is_never_ignored_but_by_a_sycl_kernel_that_reads_none,
     a_failed_build_has_the_compilers_text_and_can_be_tried_again,
     one_compiled_program_links,
