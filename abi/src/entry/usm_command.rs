@@ -119,10 +119,9 @@ pub(crate) fn write_global(
         && events.after.is_empty()
         && device_globals::is_set_up(offset, bytes, variable_bytes)
     {
+        let options = SubmitOptions { event: true, label: label.0, ..SubmitOptions::default() };
         // SAFETY: the caller vouches for the source.
-        if let Some(event) =
-            unsafe { queue.submit(&copy, SubmitOptions { event: true, label: label.0, ..SubmitOptions::default() }) }?
-        {
+        if let Some(event) = unsafe { queue.submit(&copy, options) }? {
             out.set(lend(&event));
             device_globals::add(event);
         }

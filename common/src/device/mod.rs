@@ -262,8 +262,16 @@ impl Device {
         self.call(&call).or_else(|error| self.call_again(error, &call))
     }
 
+    /// The same for a launch or a record, which no capture forbids. So it spares the two calls that relax the mode.
+    #[inline]
+    pub(crate) fn call_to_launch(&self, call: impl Fn(&'static dyn Driver) -> Result<()>) -> Result<()> {
+        self.check_usable()?;
+        call(self.driver).or_else(|error| self.call_again(error, &call))
+    }
+
     #[cold]
     fn call_again<T>(&self, error: Error, call: &dyn Fn(&'static dyn Driver) -> Result<T>) -> Result<T> {
+        self.note_loss(&error);
         let mut outcome = Err(error);
         for amount in [Reclaim::AtOnce, Reclaim::Everything] {
             let is_short = outcome.as_ref().is_err_and(Error::is_out_of_memory);

@@ -132,13 +132,17 @@ impl NativeStream {
     pub(crate) fn enqueue(&self, command: &Command<'_>) -> Result<()> {
         // SAFETY: the stream is alive. A command names either memory of the core's own, which is
         // freed behind a fence, or what the caller of the `unsafe` `Queue::submit` vouched for.
-        self.device.call_with_room(|driver| unsafe { driver.enqueue(self.raw, command) })
+        let enqueue = |driver: &dyn Driver| unsafe { driver.enqueue(self.raw, command) };
+        match command {
+            Command::Launch(_) | Command::Graph(_) => self.device.call_to_launch(enqueue),
+            _ => self.device.call_with_room(enqueue),
+        }
     }
 
     #[inline]
     pub(crate) fn record(&self, event: &NativeEvent) -> Result<()> {
         // SAFETY: both are alive.
-        self.device.call(|driver| unsafe { driver.record_event(event.raw, self.raw) })
+        self.device.call_to_launch(|driver| unsafe { driver.record_event(event.raw, self.raw) })
     }
 
     pub(crate) fn wait_for(&self, event: &NativeEvent) -> Result<()> {
