@@ -17,10 +17,7 @@ static __thread uint3 threadIdx, blockIdx, blockDim, gridDim;
 #define UROX_INLINE inline __attribute__((always_inline))
 
 #ifndef __clang__
-namespace __urox_has_tls_descriptors {}
-#endif
-#ifndef __clang__
-namespace __urox_has_unique_symbols {}
+namespace __urox_is_gcc {}
 #endif
 
 namespace __urox {

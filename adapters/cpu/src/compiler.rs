@@ -142,11 +142,9 @@ pub fn compile(source: &str, options: &[&str]) -> Result<Compiled> {
     let [translated, object] = ["kernel.ii", "kernel.so"].map(|name| folder.path().join(name));
     let mut flags = flags(options);
     let (expanded, mut log) = preprocess(folder.path(), source, &flags)?;
-    if expanded.contains("namespace __urox_has_tls_descriptors") {
+    if expanded.contains("namespace __urox_is_gcc") {
         // Local memory is thread-local, and this way of finding it spills no register.
         flags.push("-mtls-dialect=gnu2".to_owned());
-    }
-    if expanded.contains("namespace __urox_has_unique_symbols") {
         // Programs whose kernels have the same names would otherwise share one's local memory.
         flags.push("-fno-gnu-unique".to_owned());
     }
