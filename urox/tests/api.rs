@@ -312,6 +312,18 @@ fn a_growing_buffer_keeps_its_values_and_outlives_a_refusal() -> Result<()> {
 }
 
 #[test]
+fn a_host_task_may_drop_a_growing_buffer() -> Result<()> {
+    let (queue, mut growing) = (queue(), device().reserve::<u32>(1 << 20)?);
+    let kept = queue.zeros::<u32>(10)?;
+    let part = growing.grow(10)?;
+    queue.fill(&part, 3)?;
+    queue.copy(&kept, &part)?;
+    queue.host_task(move || drop((growing, part)))?.wait()?;
+    assert_eq!(queue.download(&kept)?, [3; 10]);
+    Ok(())
+}
+
+#[test]
 fn a_graph_keeps_its_buffers_until_an_update_replaces_them() -> Result<()> {
     let (queue, pool) = (queue(), device().pool(PoolOptions::default())?);
     let (scratch, out, other) = (pool.allocate::<u32>(64)?, queue.zeros::<u32>(64)?, queue.zeros::<u32>(64)?);
