@@ -68,12 +68,12 @@ impl Ledger {
         if request.is_small()
             && let Some(address) = heap.slabs.take(request.bytes, request.footprint())
         {
-            pool.note_taken(index, request.footprint());
+            pool.note_taken(index, request.footprint(), request.bytes);
             return Some(address);
         }
         let suits = |parked: &mut Block| parked.footprint == request.footprint() && request.is_met_by(parked);
         if let Some(block) = heap.parked.take_if(|parked| !request.is_small() && suits(parked)) {
-            pool.note_taken(index, block.footprint);
+            pool.note_taken(index, block.footprint, request.bytes);
             self.set_live(&block, Some(request.bytes));
             return Some(block.address);
         }
@@ -166,7 +166,7 @@ impl Ledger {
     fn occupy(&mut self, request: &Request, heap: usize, source: Source, chunk: Span) -> Address {
         let start = chunk.start.next_multiple_of(request.alignment);
         let span = chunk.part(start, chunk.end() - start);
-        self.pools[request.pool.0].note_taken(heap, span.bytes);
+        self.pools[request.pool.0].note_taken(heap, span.bytes, request.bytes);
         self.table.insert(start, Region { span, pool: request.pool, heap, source, live_bytes: request.bytes });
         start
     }
@@ -214,7 +214,7 @@ impl Ledger {
             source = Source::Slab(heap.slabs.add(span, request.footprint()));
             address = heap.slabs.take(request.bytes, request.footprint())?;
         }
-        pool.note_taken(index, request.footprint());
+        pool.note_taken(index, request.footprint(), request.bytes);
         let region = Region { span, pool: request.pool, heap: index, source, live_bytes: request.bytes };
         self.table.insert(span.start, region);
         Some(address)
@@ -249,7 +249,7 @@ impl Ledger {
 
     pub fn retire(&mut self, block: &Block) {
         self.set_live(block, None);
-        self.pools[block.pool.0].note_retired(block.region.heap, block.footprint);
+        self.pools[block.pool.0].note_retired(block.region.heap, block.footprint, block.bytes);
     }
 
     /// Makes a retired block live again, with a size that fits its footprint.
@@ -257,7 +257,7 @@ impl Ledger {
         self.set_live(block, Some(bytes));
         let pool = &mut self.pools[block.pool.0];
         pool.retired -= block.footprint;
-        pool.note_taken(block.region.heap, block.footprint);
+        pool.note_taken(block.region.heap, block.footprint, bytes);
     }
 
     fn set_live(&mut self, block: &Block, bytes: Option<usize>) {

@@ -4,7 +4,7 @@ use super::Location;
 use super::block::{Block, LARGEST_CARVED, Request};
 use super::chunks::Chunks;
 use super::pages::{GrowthLimit, Pages};
-use super::slabs::Slabs;
+use super::slabs::{Slabs, size_class};
 use crate::driver::MemoryKind;
 
 /// A pool grows rather than remaps until it holds a tenth more than the most that it ever needed.
@@ -67,6 +67,8 @@ pub(super) struct PoolState {
     pub rules: Rules,
     pub usage: PoolUsage,
     pub heaps: Vec<Heap>,
+    /// Bytes that live blocks take up. `usage` leaves their padding out.
+    taken: usize,
     /// Bytes of blocks that are freed, but not yet safe to use again.
     pub retired: usize,
     /// Bytes that threads are now asking the driver for.
@@ -92,6 +94,7 @@ impl PoolState {
             rules,
             usage,
             heaps,
+            taken: 0,
             retired: 0,
             promised: 0,
             peak_need: 0,
@@ -122,12 +125,12 @@ impl PoolState {
 
     /// Bytes that could serve a block now.
     pub fn cached(&self) -> usize {
-        self.usage.reserved - self.usage.used - self.retired
+        self.usage.reserved - self.taken - self.retired
     }
 
     /// Bytes in no live block, whether or not work may still touch them.
     fn spare(&self) -> usize {
-        self.usage.reserved - self.usage.used
+        self.usage.reserved - self.taken
     }
 
     /// The most that it should cache now.
@@ -182,7 +185,7 @@ impl PoolState {
     }
 
     pub fn limit(&self, bytes: usize, page: usize, may_wait: bool) -> GrowthLimit {
-        let need = self.peak_need.max(self.usage.used + self.retired + bytes);
+        let need = self.peak_need.max(self.taken + self.retired + bytes);
         let room = self.room(page);
         GrowthLimit {
             spare: (need + need / HEADROOM_DIVISOR).saturating_sub(self.usage.reserved).min(room),
@@ -198,18 +201,20 @@ impl PoolState {
         self.usage.reserved_peak = self.usage.reserved_peak.max(self.usage.reserved);
     }
 
-    pub fn note_taken(&mut self, heap: usize, bytes: usize) {
-        self.heaps[heap].used += bytes;
-        self.usage.used += bytes;
+    pub fn note_taken(&mut self, heap: usize, footprint: usize, bytes: usize) {
+        self.heaps[heap].used += footprint;
+        self.taken += footprint;
+        self.usage.used += size_class(bytes).min(footprint);
         self.usage.used_peak = self.usage.used_peak.max(self.usage.used);
-        self.peak_need = self.peak_need.max(self.usage.used + self.retired);
+        self.peak_need = self.peak_need.max(self.taken + self.retired);
         self.spare_range.0 = self.spare_range.0.min(self.spare());
     }
 
-    pub fn note_retired(&mut self, heap: usize, bytes: usize) {
-        self.heaps[heap].used -= bytes;
-        self.usage.used -= bytes;
-        self.retired += bytes;
+    pub fn note_retired(&mut self, heap: usize, footprint: usize, bytes: usize) {
+        self.heaps[heap].used -= footprint;
+        self.taken -= footprint;
+        self.usage.used -= size_class(bytes).min(footprint);
+        self.retired += footprint;
         self.spare_range.1 = self.spare_range.1.max(self.spare());
     }
 

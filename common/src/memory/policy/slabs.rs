@@ -1,7 +1,7 @@
 //! Small blocks: size classes, each served from slabs of equal slots.
 
-use super::UNIT;
 use super::ranges::Span;
+use super::{GRAIN, UNIT};
 use crate::driver::Address;
 
 /// The largest block that gets a slot.
@@ -12,10 +12,15 @@ const STEPS_PER_DOUBLING: usize = 8;
 const VACANT: u16 = 0;
 const RETIRED: u16 = u16::MAX;
 
-/// The size of the slots that serve a request: at most an eighth more, beyond 4 KiB.
-pub(super) fn slot_bytes(bytes: usize) -> usize {
-    let step = (bytes.next_power_of_two() / (2 * STEPS_PER_DOUBLING)).max(UNIT);
+/// What a block counts as: its size in steps of 256 bytes, or among slots at most an eighth more.
+pub(super) fn size_class(bytes: usize) -> usize {
+    let step = if bytes <= LARGEST_SLOT { bytes.next_power_of_two() / (2 * STEPS_PER_DOUBLING) } else { 0 }.max(GRAIN);
     (bytes + step - 1) & !(step - 1)
+}
+
+/// The size of the slots that serve a request.
+pub(super) fn slot_bytes(bytes: usize) -> usize {
+    size_class(bytes).next_multiple_of(UNIT)
 }
 
 /// The size of a slab of such slots.
