@@ -125,6 +125,7 @@ urox_common::function_table! {
     }
     // A driver for CUDA 12.4 has them all.
     optional {
+        fn cuFuncLoad(Handle);
         fn cuFuncGetName(*mut *const c_char, Handle);
         fn cuFuncGetParamInfo(Handle, usize, *mut usize, *mut usize);
         fn cuModuleGetFunctionCount(*mut u32, Handle);

@@ -194,6 +194,7 @@ mod tests {
             (Api::load(library).unwrap(), Cuda::start(library))
         };
         assert!(api.cuFuncGetParamInfo.is_some() && api.cuFuncGetName.is_some());
+        assert!(api.cuFuncLoad.is_some());
         assert!(api.cuModuleGetFunctionCount.is_some() && api.cuModuleEnumerateFunctions.is_some());
         let error = started.err().unwrap();
         assert_eq!((error.kind(), error.driver_code()), (ErrorKind::Unavailable, Some(34)));

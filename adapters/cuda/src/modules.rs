@@ -124,6 +124,51 @@ unsafe fn ask_parameters(cu: &Api, function: usize) -> Result<Option<Vec<Paramet
     }
 }
 
+/// # Safety
+/// The module is alive.
+unsafe fn functions_of(cu: &Api, module: usize) -> Result<Vec<usize>> {
+    let (Some(count_of), Some(list)) = (cu.cuModuleGetFunctionCount, cu.cuModuleEnumerateFunctions) else {
+        return Err(too_old_to_list());
+    };
+    let mut count = 0;
+    // SAFETY: the module is alive, and the list has room for `count`.
+    unsafe {
+        cu.check("cuModuleGetFunctionCount", count_of(&mut count, module))?;
+        let mut functions = vec![0; count as usize];
+        if count != 0 {
+            cu.check("cuModuleEnumerateFunctions", list(functions.as_mut_ptr(), count, module))?;
+        }
+        Ok(functions)
+    }
+}
+
+fn too_old_to_list() -> Error {
+    error!(Unsupported, "listing kernels needs a driver for CUDA 12.4 or newer")
+}
+
+/// The driver would load each kernel at its first use, and all later work on every stream would then wait
+/// for all earlier work, a host task's gate included. Loading the module has just waited for that anyway.
+/// A kernel that fails to load now is left for later.
+///
+/// # Safety
+/// The module is alive.
+unsafe fn load_kernels(cu: &Api, module: usize, stated: &parameters::ByKernel) {
+    /// Each takes 15 us or more, and device memory, so a library of more is left as it is.
+    const MOST_KERNELS: usize = 1024;
+    // SAFETY: the module is alive, and so are its functions.
+    unsafe {
+        if let (Some(load), Ok(functions)) = (cu.cuFuncLoad, functions_of(cu, module)) {
+            if functions.len() <= MOST_KERNELS {
+                functions.into_iter().for_each(|function| _ = load(function));
+            }
+        } else if stated.len() <= MOST_KERNELS {
+            for name in stated.keys().filter_map(|name| CString::new(name.clone()).ok()) {
+                (cu.cuModuleGetFunction)(&mut 0, module, name.as_ptr());
+            }
+        }
+    }
+}
+
 impl Modules for Cuda {
     fn compiler_identity(&self, device: DeviceId) -> Result<String> {
         self.compiler()?.identity(self.architecture(device)?)
@@ -181,6 +226,8 @@ impl Modules for Cuda {
         // SAFETY: every size in the image lies within it, and the driver copies what it keeps.
         let handle = unsafe { get!(cu.cuModuleLoadDataEx(image.as_ptr(), count, keys, values)) }
             .map_err(|error| jit.refusal(error, ErrorKind::InvalidBinary))?;
+        // SAFETY: it was just loaded.
+        unsafe { load_kernels(cu, handle, &parameters) };
         let module = RawModule { device, handle };
         if !bounds.is_empty() || !parameters.is_empty() {
             self.bounds.lock().modules.insert(module, (bounds, parameters));
@@ -218,25 +265,15 @@ impl Modules for Cuda {
 
     unsafe fn function_names(&self, module: RawModule) -> Result<Vec<String>> {
         let cu = self.enter(module.device)?;
-        let (Some(count_of), Some(list), Some(name_of)) =
-            (cu.cuModuleGetFunctionCount, cu.cuModuleEnumerateFunctions, cu.cuFuncGetName)
-        else {
-            return Err(error!(Unsupported, "listing kernels needs a driver for CUDA 12.4 or newer"));
-        };
-        // SAFETY: the module is alive, the list has room for `count`, and each name is a C string.
+        let name_of = cu.cuFuncGetName.ok_or_else(too_old_to_list)?;
+        // SAFETY: the module is alive, and each name is a C string.
         unsafe {
-            let mut count = 0;
-            cu.check("cuModuleGetFunctionCount", count_of(&mut count, module.handle))?;
-            let mut functions = vec![0; count as usize];
-            if count != 0 {
-                cu.check("cuModuleEnumerateFunctions", list(functions.as_mut_ptr(), count, module.handle))?;
-            }
             let named = |function| {
                 let mut name = ptr::null();
                 cu.check("cuFuncGetName", name_of(&mut name, function))?;
                 Ok(text_at(name).unwrap_or_default())
             };
-            functions.into_iter().map(named).collect()
+            functions_of(cu, module.handle)?.into_iter().map(named).collect()
         }
     }
 

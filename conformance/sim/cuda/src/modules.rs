@@ -261,6 +261,11 @@ extern "C" fn since_12_4_cuFuncGetParamInfo(
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn since_12_4_cuFuncLoad(function: Handle) -> Status {
+    enter(|call| call.kernel(function).map(drop))
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn since_12_4_cuModuleGetFunctionCount(out: Out<u32>, module: Handle) -> Status {
     enter(|call| out.set(call.functions_of(module)?.count() as u32))
 }
