@@ -38,6 +38,9 @@ fn running_ahead_of_a_shared_device_takes_bounded_memory(t: &SharedDevice) -> Ou
 
 fn a_cache_that_has_grown_goes_back_with_no_call(t: &SharedDevice) -> Outcome {
     t.need_pooling()?;
+    if t.device.info().memory_bytes < 2 << 30 {
+        return crate::skip("2 GiB of device memory");
+    }
     let step = || t.block(MemoryKind::Device, 40 * MIB).map(drop);
     step()?;
     assert_eq!(reserved(t), 0, "one use is no reason to keep a large block");

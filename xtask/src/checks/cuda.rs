@@ -40,7 +40,9 @@ pub fn checks() -> Vec<Check> {
 const TWO_DEVICES: &[&str] = &["several_devices::", "sharing::"];
 
 fn questions(prefix: &Path) -> Result<()> {
-    NEWEST.apply(&mut under_test(prefix.join("bin/urox-cuda-questions")))?.capture()?.shows(" 0 disagree").map(drop)
+    // A card's instantiation waits only at times, and not when the questions ask.
+    let machine = Machine { instantiations_per_wait: 0, ..NEWEST };
+    machine.apply(&mut under_test(prefix.join("bin/urox-cuda-questions")))?.capture()?.shows(" 0 disagree").map(drop)
 }
 
 fn suite(prefix: &Path, machine: Machine, filters: &[&str]) -> Result<()> {
