@@ -135,7 +135,7 @@ fn any_driver_call_may_lose_the_device(t: &Case) -> Outcome {
 fn a_scope_outlasts_its_copy_when_another_queue_faults(t: &Case) -> Outcome {
     const BYTES: usize = 64 << 20;
     if t.adapter() != urox_cpu::NAME {
-        return skip("a device whose fault is harmless");
+        return skip("the CPU adapter");
     }
     if t.role().is_none() {
         return t.run_child(&mut t.child("faults")).map(drop);
