@@ -30,6 +30,10 @@ const IDLE_ROWS: u64 = 1024;
 const MOST_LAUNCHING_THREADS: usize = 2;
 /// Having met such a crowd, a stream sends this many launches plainly. A mixture is slower than either way.
 const LAUNCHES_AFTER_CROWD: u32 = 64;
+/// Updating a node with more arguments than this costs more than its graph saves. So after one such
+/// update, that many launches go plainly before the arguments are compared again.
+const LARGE_ARGUMENTS: usize = 2048;
+const LAUNCHES_AFTER_LARGE_UPDATE: u32 = 255;
 
 /// How many graphs the streams of one device in one context have, and may have.
 pub(super) struct Budget {
@@ -121,6 +125,8 @@ struct Entry {
     end: u64,
     /// Its row goes plainly from then on, rather than use up one graph after another.
     has_failed: bool,
+    /// How many more times its row goes plainly.
+    rest: u32,
     _permit: Permit,
 }
 
@@ -200,9 +206,16 @@ impl ReplayCache {
             self.admit(stream, key, row.clone());
         }
         let Some(entry) = self.graphs.get_mut(&key).filter(|entry| !entry.has_failed) else { return false };
+        if entry.rest > 0 {
+            (entry.rest, entry.last_row) = (entry.rest - 1, self.rows);
+            return false;
+        }
         match entry.replay.run(stream, row) {
             Ok(updated) => {
                 (entry.last_row, entry.end) = (self.rows, end);
+                if updated > 0 && key.1 == 1 && entry.replay.nodes[0].1.get().arguments.len() > LARGE_ARGUMENTS {
+                    entry.rest = LAUNCHES_AFTER_LARGE_UPDATE;
+                }
                 self.counts.updated += updated;
                 self.counts.replayed += key.1 as u64;
             }
@@ -240,7 +253,7 @@ impl ReplayCache {
                 }
             };
             self.counts.graphs += 1;
-            Some(Entry { replay, last_row: self.rows, end: 0, has_failed: false, _permit: permit })
+            Some(Entry { replay, last_row: self.rows, end: 0, has_failed: false, rest: 0, _permit: permit })
         });
         self.graphs.extend(entry.map(|entry| (key, entry)));
     }

@@ -66,6 +66,27 @@ fn a_repeated_launch_updates_its_node_only_for_new_arguments(t: &Fixture) -> Out
     launcher.check()
 }
 
+fn large_arguments_go_as_a_graph_only_while_they_stay_the_same(t: &Fixture) -> Outcome {
+    const SOURCE: &str = r#"struct Large { unsigned words[700]; };
+        extern "C" __global__ void add_last(unsigned *sum, Large large) { *sum += large.words[699]; }"#;
+    let mut launcher = Launcher::new(t, 8)?;
+    let program = urox_common::Program::from_source(&t.context, SOURCE)?;
+    let add_last = program.build(t.context.devices(), "").and_then(|()| Kernel::new(&program, "add_last"))?;
+    let mut updates_for = |values: &[u32]| -> Result<u64> {
+        let before = t.probe.calls();
+        for value in values {
+            let arguments = [launcher.words.argument(), Argument::Value(&value.to_ne_bytes().repeat(700))];
+            t.launch(&launcher.queue, &add_last, 1, &arguments, SubmitOptions::default())?;
+            launcher.expected[0] += value;
+        }
+        Ok(t.probe.calls().since(&before).of(Call::UpdateLaunch))
+    };
+    assert!(updates_for(&Vec::from_iter(0..600))? <= 3);
+    updates_for(&[7; 600])?;
+    assert_eq!(updates_for(&[7, 7, 8])?, 1, "the launches were going as a graph");
+    launcher.check()
+}
+
 /// Nor does making or updating a graph wait for the stream.
 fn each_unfinished_run_keeps_its_own_arguments(t: &Fixture) -> Outcome {
     let mut launcher = Launcher::new(t, 8)?;
@@ -158,6 +179,7 @@ fn a_stream_that_others_may_capture_gets_plain_launches(t: &Fixture) -> Outcome 
 
 tests![
     a_repeated_launch_updates_its_node_only_for_new_arguments,
+    large_arguments_go_as_a_graph_only_while_they_stay_the_same,
     each_unfinished_run_keeps_its_own_arguments,
     one_queues_launches_do_not_wait_for_anothers,
     a_device_and_a_stream_have_only_so_many,
