@@ -1,6 +1,6 @@
 //! What other libraries see of our blocks and calls.
 
-use urox_common::driver::{Capabilities, Command, Fill, MemoryKind};
+use urox_common::driver::{Capabilities, MemoryKind};
 use urox_common::{Allocation, Context, Queue, QueueFlags, Result, Status, SubmitOptions};
 
 use super::allocation::{MIB, fill, kinds};
@@ -25,8 +25,7 @@ fn blocks_are_plain_allocations_at_the_vendors_alignment(t: &SharedDevice) -> Ou
 fn no_block_is_reused_under_a_librarys_work(t: &SharedDevice) -> Outcome {
     for (kind, bytes) in kinds(t).flat_map(|kind| [(kind, 4096), (kind, 100_000), (kind, 3 * MIB)]) {
         let old = t.block(kind, bytes)?;
-        let late = Fill { address: old.address, pattern: &[7], width: bytes, rows: 1, pitch: bytes };
-        let library = t.hold_library(&[Command::Fill(late)])?;
+        let library = t.hold_library(Some(old.address))?;
         let new = std::thread::scope(|scope| {
             scope.spawn(|| ((0..10).for_each(|_| library.linger()), library.release()));
             drop(old);

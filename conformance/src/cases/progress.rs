@@ -34,9 +34,18 @@ pub(super) fn work_without_frees(t: &Fixture, step: &Kernel) -> Result<Vec<Block
     Ok(blocks)
 }
 
+/// HIP has four hardware queues by default, and a stream that shares the held one's would wait for it.
+fn rerun_with_more_hardware_queues(t: &Fixture) -> Option<Outcome> {
+    let rerun = || t.run_child(t.child("spread").env("GPU_MAX_HW_QUEUES", "16")).map(drop);
+    (t.adapter() == urox_hip::NAME && t.role().is_none()).then(rerun)
+}
+
 fn nothing_waits_for_a_librarys_kernel(t: &SharedDevice) -> Outcome {
+    if let Some(outcome) = rerun_with_more_hardware_queues(t) {
+        return outcome;
+    }
     t.context.limit_launch_graphs(512);
-    let (step, library) = (t.kernel("step")?, t.hold_library(&[])?);
+    let (step, library) = (t.kernel("step")?, t.hold_library(None)?);
     let (waits, _blocks) = (t.probe.implicit_waits(), work_without_frees(t, &step)?);
     assert_eq!(t.probe.implicit_waits(), waits);
     assert!(t.probe.graphs_in_use() > 0 || t.need(Capabilities::BATCHING).and(t.need_no_profiler()).is_err());
@@ -45,6 +54,9 @@ fn nothing_waits_for_a_librarys_kernel(t: &SharedDevice) -> Outcome {
 }
 
 fn nothing_waits_for_a_kernel_of_ours(t: &SharedDevice) -> Outcome {
+    if let Some(outcome) = rerun_with_more_hardware_queues(t) {
+        return outcome;
+    }
     t.context.limit_launch_graphs(512);
     let (program, other) = (t.build(&t.context, &SUITE)?, Context::new(t.context.devices())?);
     other.allocate(&t.device, urox_common::Allocation::new(MemoryKind::Host, 100))?;
