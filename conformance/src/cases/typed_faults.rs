@@ -94,15 +94,18 @@ fn run_with_fault(t: &Case, fault: Option<(Call, u64, ErrorKind)>) -> Outcome {
 /// Fails each driver call of the workload in turn. A GPU's process is slow to start, so without `--soak`
 /// it gets every sixth, starting at one that the seed picks.
 fn sweep(t: &Case, kind: ErrorKind) -> Outcome {
-    const MOST_POLLS: u64 = 4;
+    const MOST_REPEATS: u64 = 4;
     let stride = if t.adapter.driver()?.platform_info().backend == Backend::Cpu || t.soak().is_some() { 1 } else { 6 };
     if let Some((call, n)) = t.role().and_then(|role| role.split_once(' ')) {
         return run_with_fault(t, Some((Call::ALL[call.parse::<usize>()?], n.parse()?, kind)));
     } else if t.role().is_some() {
         return run_with_fault(t, None);
     }
+    // Polls vary in number, and a stock of graphs takes a thousand calls that are all alike.
+    let is_repetitive =
+        |call| matches!(call, Call::EventIsComplete | Call::CreateGraph | Call::AddNode | Call::Instantiate);
     let turns = |(call, count): (Call, u64)| {
-        (1..=if call == Call::EventIsComplete { count.min(MOST_POLLS) } else { count }).map(move |n| (call, n))
+        (1..=if is_repetitive(call) { count.min(MOST_REPEATS) } else { count }).map(move |n| (call, n))
     };
     let counts = String::from_utf8(t.run_child(&mut t.child("counts"))?.stdout)?;
     let counts: Vec<u64> = counts.split_whitespace().map(str::parse).collect::<Result<_, _>>()?;
